@@ -1,0 +1,1 @@
+"""Proofs that a point is optimal. Nothing here imports a solver."""

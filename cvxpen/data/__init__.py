@@ -1,0 +1,1 @@
+"""Validation, names and group labels: the only place that sees raw input."""

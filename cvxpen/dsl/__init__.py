@@ -1,0 +1,1 @@
+"""Losses, penalties and lazy matrices as CVXPY expressions."""

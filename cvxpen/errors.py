@@ -1,0 +1,29 @@
+"""The errors and warnings that are particular to cvxpen."""
+
+import os
+import sys
+import warnings
+
+
+class NoOptimumError(ValueError):
+    """The problem is infeasible, unbounded, or never attains its infimum."""
+
+
+class UnsupportedError(ValueError):
+    """No specialised solver accepts the problem. The message names the term in the way."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A solve ended without a certificate of optimality."""
+
+
+class CompilerWarning(UserWarning):
+    """The problem is probably not what was meant, or the compiler distrusts its own reading."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's line, however deep inside the package the cause lies."""
+    package, frame, level = os.path.dirname(__file__), sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Models, and what solving them gives."""

@@ -1,0 +1,1 @@
+"""The algorithms. They see numbers, never CVXPY trees."""

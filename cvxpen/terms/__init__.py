@@ -1,0 +1,1 @@
+"""The numerical pieces, each written once: losses, penalties and matrices."""
