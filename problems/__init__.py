@@ -1,0 +1,1 @@
+"""Runnable worked problems and benchmarks."""

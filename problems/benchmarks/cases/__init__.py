@@ -1,0 +1,1 @@
+"""Benchmark cases. Every module here defines ``CASES``, and is found by listing the folder."""
