@@ -3,8 +3,8 @@
 Everyone gets the same data and lam grid. cvxpen is timed over its whole public call, from a
 C-ordered array to certified results. A peer runs in its own process and is timed over its fitting
 call alone, on data already in the layout that it prefers, with its early path stops off. It is
-reported at its default tolerance, and at equal accuracy: the loosest power of ten times that
-tolerance which brings every objective within 1e-6 (relative) of the best known.
+reported at its default tolerance, and at equal accuracy: the loosest tolerance, to half a power of
+ten, that brings every objective within 1e-6 (relative) of the best known.
 
 To add a case, put a module in ``cases/`` that defines ``CASES``, a list of ``case.Case``.
 ``cases/plain.py`` is a short example; ``cases/linear.py`` has paths.

@@ -17,6 +17,7 @@ from problems.benchmarks.settings import Settings
 
 DRIVERS = Path(__file__).resolve().parent / "peers"
 ROOT = DRIVERS.parents[2]
+LONG_FIT = 2.0  # seconds
 
 
 class PeerError(RuntimeError):
@@ -41,6 +42,9 @@ class Peer:
         """The seconds and the answer at a multiple of the default tolerance."""
         if self._process is None:
             self._start()
+            # A first fit also loads code, which only a long one can ignore.
+            if (first := self.fit(multiple, timeout))[0] > LONG_FIT:
+                return first
         print(multiple, file=self._process.stdin, flush=True)
         reply = self._reply(timeout)
         return reply["seconds"], reply["answer"]

@@ -118,7 +118,7 @@ class Ladder:
 
     def __init__(self, peer: Peer, inputs: Inputs, result: Result) -> None:
         self.peer, self.inputs, self.result = peer, inputs, result
-        self.runs: dict[int, Run | None] = {}
+        self.runs: dict[float, Run | None] = {}
 
     def climb(self) -> None:
         name, result = self.peer.name, self.result
@@ -128,30 +128,33 @@ class Ladder:
         if result.case.objective and (rung := self.loosest_accurate()) is not None:
             result.equals[name] = self.repeated(rung)
 
-    def loosest_accurate(self) -> int | None:
+    def loosest_accurate(self) -> float | None:
         is_accurate, rung = self.result.is_accurate, DEFAULT
         if self.peer.tolerance is None:
             return rung if is_accurate(self.run(rung)) else None
-        if self.needs_reference():
-            self.run(TIGHTEST)
+        if self.result.ours is None and not self.result.equals:
+            self.converge()
         while not is_accurate(run := self.run(rung)):
             if run is None or rung == TIGHTEST or self.is_far_slower(run):
                 return None
             rung += 1
         while rung > LOOSEST and is_accurate(self.run(rung - 1)):
             rung -= 1
-        return rung
+        # A whole power of ten can overstate the peer's time by half.
+        return rung - 0.5 if is_accurate(self.run(rung - 0.5)) else rung
 
-    def needs_reference(self) -> bool:
-        """Without cvxpen's objectives, the first peer would be its own best known."""
-        return self.result.ours is None and next(iter(self.result.defaults)) == self.peer.name
+    def converge(self) -> None:
+        """Without cvxpen's objectives to judge by, tighten until two rungs agree."""
+        for rung in range(DEFAULT, TIGHTEST):
+            if not self.run(rung + 1) or self.result.is_accurate(self.run(rung)):
+                return
 
-    def run(self, rung: int) -> Run | None:
+    def run(self, rung: float) -> Run | None:
         if rung not in self.runs:
             self.runs[rung] = self.fit(rung)
         return self.runs[rung]
 
-    def repeated(self, rung: int) -> Run:
+    def repeated(self, rung: float) -> Run:
         run = self.runs[rung]
         while len(run.times) < self.peer.settings.repeats and not self.is_far_slower(run):
             if not (again := self.fit(rung)):
@@ -159,7 +162,7 @@ class Ladder:
             run.times += again.times
         return run
 
-    def fit(self, rung: int) -> Run | None:
+    def fit(self, rung: float) -> Run | None:
         peer, result, multiple = self.peer, self.result, 10.0**-rung
         timeout = min(peer.settings.timeout, HOPELESS * (self.time_to_beat() + GRACE))
         try:

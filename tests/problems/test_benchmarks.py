@@ -86,14 +86,14 @@ def test_equal_accuracy_is_the_loosest_tolerance_that_suffices(add_driver, defau
     add_driver("rival", "1 + 2 * tol", default)
     result = race(toy_case(["rival"]), ONCE)
     assert_allclose(result.error(result.defaults["rival"]), 2 * default, rtol=1e-5)
-    assert_allclose(result.equals["rival"].tolerance, 1e-7)
+    assert_allclose(result.equals["rival"].tolerance, 10**-6.5)
 
 
 def test_a_better_objective_disqualifies_earlier_runs(add_driver):
     add_driver("early", "1 + 2 * tol", 1e-3)
     add_driver("late", "1.0")
     result = race(toy_case(["early", "late"], value=1.01), ONCE)
-    assert_allclose(result.equals["early"].tolerance, 1e-7)
+    assert_allclose(result.equals["early"].tolerance, 10**-6.5)
     assert "objectives differ" in report.verdict(result)
 
 
