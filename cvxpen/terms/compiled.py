@@ -40,6 +40,11 @@ def kernel(function: Function) -> Function:
     return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates."""
+    return njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function)
+
+
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references, so it cannot allocate."""
     return njit(**_INNER_OPTIONS)(function)
@@ -60,8 +65,9 @@ def compiled(cls: Class) -> Class:
 
 def _register(name: str, method: Callable[..., Any]) -> None:
     def select(self: Any, *arguments: Any) -> Any:
-        return getattr(self.instance_class, name, None)
+        return getattr(getattr(self, "instance_class", None), name, None)
 
     select.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
     options = {**_INNER_OPTIONS, "forceinline": True}
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=options)(select)
+    # On the parent type, a method never hides a field of the same name in anyone's named tuple.
+    overload_method(types.BaseTuple, name, strict=False, jit_options=options)(select)

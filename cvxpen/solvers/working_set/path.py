@@ -1,0 +1,181 @@
+"""Working sets along a path: solve a few lams on a few columns, then check them all in one pass."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxpen.certificates.certificate import Certificate
+from cvxpen.certificates.gap import certify_points, evaluate
+from cvxpen.solvers.settings import Settings
+from cvxpen.solvers.working_set.cholesky import carry, empty_factor
+from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
+from cvxpen.terms.regression import Regression, Scan
+from cvxpen.terms.vectors import Array, Indices
+
+_ROUNDS = 1000  # allowed for each lam by default
+_SMALL = 2**15  # entries of a design that is not worth screening
+_STRIDE = 0.75  # a run of lams ends at this share of where it began
+_LONGEST_RUN = 24
+_NEAR = 0.9  # a group whose gauge is forecast above this joins the working set
+_FIRST_GROUPS = 64
+_FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
+_WORK_PER_CALL = 2**26  # entries times rounds between two looks at the clock and at Ctrl-C
+
+
+class Solved(NamedTuple):
+    """A point, zero but for `values` at `coordinates`, and what is proved of it."""
+
+    coordinates: Indices
+    values: Array
+    objective: float
+    certificate: Certificate
+    iterations: int
+
+
+@dataclass(frozen=True)
+class Start:
+    """A feasible point to start from, given on the coordinates of `groups`, which are in order."""
+
+    groups: Indices
+    values: Array
+
+
+def solve_path(
+    problem: Regression, lams: Array, settings: Settings, start: Start | None = None
+) -> list[Solved]:
+    """Solve at each lam, which is quickest from the largest down."""
+    path = _Path(problem, lams, settings, start)
+    while not path.finished:
+        path.advance()
+    return [path.solved[k] for k in range(len(lams))]
+
+
+class _Path:
+    """The lams from `first` to `stop` are in hand, with their points on the working set."""
+
+    def __init__(
+        self, problem: Regression, lams: Array, settings: Settings, start: Start | None
+    ) -> None:
+        self.problem, self.lams, self.settings = problem, lams, settings
+        self.solved: dict[int, Solved] = {}
+        self.allowed = settings.max_iter or _ROUNDS
+        self.stages = np.full(len(lams), BLANK)
+        self.rounds = np.full(len(lams), self.allowed)
+        self.tols = np.full(len(lams), float(settings.tol))
+        self.factors = tuple(empty_factor(len(problem.offset)) for _ in range(3))
+        self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
+
+        features, self.coordinates = problem.features, np.empty(0, np.intp)
+        self.points = np.empty((1, 0))
+        self.required = features.required(lams.max())
+        if start is not None:
+            self.coordinates, self.points = features.restrict(start.groups)[0], start.values[None]
+        if features.size * len(problem.offset) <= _SMALL or features.count <= _FIRST_GROUPS // 4:
+            self._restrict(np.arange(features.count), len(lams))
+        else:
+            self._restrict(np.union1d(self.required, start.groups) if start else self.required, 1)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.solved) == len(self.lams)
+
+    def advance(self) -> None:
+        """Solve the lams in hand, keep the certified ones, and choose what to work on next."""
+        self._descend()
+        held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
+        lams, points = self.lams[held], self.points[held - self.first]
+        evaluation = evaluate(self.restricted, points)
+        stop = self._next_stop()
+        scan = self._scan(evaluation.residuals, lams, self.lams[stop - 1])
+        objectives, certificates = certify_points(
+            self.restricted, evaluation, lams, scan.outside, self.settings.tol
+        )
+        for k, x, objective, certificate, outside in zip(
+            held.tolist(), points, objectives.tolist(), certificates, scan.outside.tolist()
+        ):
+            if outside <= 1 and not certificate.ok:
+                self.tols[k] /= 100  # recomputing the gap has moved it past the tolerance
+            hopeless = outside <= 1 and self.tols[k] < 1e-5 * self.settings.tol
+            if certificate.ok or hopeless or self.rounds[k] == 0 or not self.settings.time_left:
+                used = self.allowed - int(self.rounds[k])
+                self.solved[k] = Solved(self.coordinates, x, objective, certificate, used)
+            else:
+                self.stages[k] = STARTED
+        if not self.finished:
+            unsolved = [k for k in held.tolist() if k not in self.solved]
+            # Going on is wasted while even the first lam in hand is far from its support.
+            far = len(unsolved) == len(held) and scan.outside[0] > 1.05
+            self._regroup(scan, min(unsolved, default=self.stop), self.stop if far else stop)
+
+    def _descend(self) -> None:
+        rows = slice(self.first, self.stop)
+        run = Run(self.lams[rows], self.points, self.stages[rows], self.rounds[rows], self.tols[rows])
+        budget = max(_WORK_PER_CALL // max(self.work, 1), 1)
+        while (run.stages != SOLVED).any():
+            if not self.settings.time_left:
+                run.rounds[:] = 0
+            descend(self.restricted, run, self.factors, budget)
+
+    def _next_stop(self) -> int:
+        ahead = self.lams[self.stop : self.stop + _LONGEST_RUN]
+        within = np.count_nonzero(ahead >= _STRIDE * self.lams[self.stop - 1])
+        return self.stop + min(max(int(within), 1), len(ahead))
+
+    def _scan(self, residuals: Array, lams: Array, next_lam: float) -> Scan:
+        """Check the residuals, and with them a forecast of the residual at the next run's end."""
+        features = self.problem.features
+        if len(self.groups) == features.count:
+            return Scan(np.zeros(len(lams)), self.groups, np.ones(len(self.groups)))
+        if next_lam < lams[-1]:
+            forecast = residuals[-1]
+            if len(lams) > 1 and 0 < lams[-1] - next_lam <= 30 * (lams[-2] - lams[-1]):
+                slope = (residuals[-1] - residuals[-2]) / (lams[-1] - lams[-2])
+                forecast = forecast + (next_lam - lams[-1]) * slope
+            residuals = np.vstack([residuals, forecast])
+        scanned = np.append(lams, next_lam)[: len(residuals)]
+        self.wanted = max(self.wanted, 3 * len(self._support()))
+        scan = features.scan(residuals, scanned, self.groups, self.wanted)
+        return scan._replace(outside=scan.outside[: len(lams)])
+
+    def _support(self) -> Indices:
+        used = self.points.any(axis=0)
+        return self.groups[np.logical_or.reduceat(used, self.restricted.penalty.starts[:-1])]
+
+    def _regroup(self, scan: Scan, unsolved: int, stop: int) -> None:
+        first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
+        self.points, self.first = self.points[first - self.first :], first
+        near = scan.groups[scan.gauges > _NEAR]
+        kept = self._support()
+        if unsolved < self.stop:
+            kept = self.groups if scan.outside.max() > 1.05 else kept
+            if len(near) == self.wanted:
+                self.wanted += self.wanted // 2
+        groups = np.unique(np.concatenate([self.required, kept, near]))
+        if len(groups) > 0.7 * self.problem.features.count:
+            groups = np.arange(self.problem.features.count)
+            stop = min(len(self.lams), self.stop + max(2**22 // len(self.problem.offset), 1))
+        self._restrict(groups, stop)
+
+    def _restrict(self, groups: Indices, stop: int) -> None:
+        """Move the points and the factors to a new working set."""
+        coordinates, self.restricted = self.problem.restrict(groups)
+        position = coordinates.searchsorted(self.coordinates)
+        position[np.append(coordinates, -1)[position] != self.coordinates] = -1
+        points = np.zeros((stop - self.first, len(coordinates) + 1))
+        points[: len(self.points), position] = self.points
+        self.points = np.ascontiguousarray(points[:, :-1])
+        self.groups, self.coordinates, self.stop = groups, coordinates, stop
+
+        penalty, columns = self.restricted.penalty, self.restricted.columns
+        self.work = len(coordinates) * columns.dense.shape[1]
+        limit = max(_FACTOR_ROWS, int(np.sqrt(self.work)) if len(columns.data) == 0 else 0)
+        lam = self.lams[self.first : stop].min()
+        sizes = (
+            len(groups) if lam > 0 else len(coordinates),
+            len(coordinates) if len(groups) < len(coordinates) else 0,
+            int(np.count_nonzero(penalty.unpenalised(lam))),
+        )
+        self.factors = tuple(
+            carry(factor, position, min(size, limit)) for factor, size in zip(self.factors, sizes)
+        )

@@ -1,0 +1,124 @@
+"""The matrix that maps a program's coordinates to its linear predictor."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.matrices import Matrix
+from cvxpen.terms.vectors import Array, Indices, boundaries
+
+_ABSENT = np.iinfo(np.intp).max
+_DENSE_SHARE = 0.4  # a sparse column fuller than this is quicker dense, and can then be centred
+_POOL_LIMIT = 2**24  # entries kept for later, beyond twice those in use
+
+
+@dataclass
+class Design:
+    """Column j is ``scale[j]`` times column ``source[j]`` of the matrices set side by side.
+
+    The predictor has ``blocks`` runs of n rows, one for each response, and column j fills run
+    ``block[j]``. Given ``intercepts``, the coordinate of a column of ones for each run, other
+    columns are handed out centred under ``weights``. That only changes what the intercepts mean.
+    """
+
+    matrices: list[Matrix]
+    source: Indices
+    scale: Array
+    block: Indices
+    blocks: int = 1
+    intercepts: Indices | None = None
+    weights: Array | None = None
+    edges: Indices = field(init=False)
+    means: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.n = self.matrices[0].shape[0]
+        self.edges = boundaries(np.array([matrix.shape[1] for matrix in self.matrices]))
+        self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
+        self._pool = _Pool(self.n, self.edges[-1])
+
+    def correlate(self, residuals: Array) -> Array:
+        """``residuals @ A``. Centring does not change it for residuals that sum to zero."""
+        count, runs = len(residuals), residuals.reshape(-1, self.n)
+        products = np.hstack([matrix.correlate(runs) for matrix in self.matrices])
+        position = self.block * self.edges[-1] + self.source
+        return products.reshape(count, -1).take(position, axis=1) * self.scale
+
+    def times(self, x: Array) -> Array:
+        """``A @ x``, with columns as they were given: not centred."""
+        position = self.source * self.blocks + self.block
+        coefs = np.bincount(position, self.scale * x, self.edges[-1] * self.blocks)
+        parts = zip(self.matrices, np.split(coefs.reshape(-1, self.blocks), self.edges[1:-1]))
+        return np.sum([matrix.times(part) for matrix, part in parts], axis=0).T.ravel()
+
+    def columns(self, coordinates: Indices) -> Columns:
+        """These columns for a kernel, fetching only those that are not at hand."""
+        sources = self.source[coordinates]
+        if self._pool.count * self.n > _POOL_LIMIT + 2 * len(sources) * self.n:
+            self._pool = _Pool(self.n, self.edges[-1])
+        missing = np.unique(sources[self._pool.slot[sources] == _ABSENT])
+        cuts = missing.searchsorted(self.edges)
+        for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
+            if stop > start:
+                self._fetch(missing[start:stop], matrix.take(missing[start:stop] - edge))
+        return self._pool.view(sources, self.block[coordinates] * self.n, self.scale[coordinates])
+
+    def intercept_shifts(self, coordinates: Indices, points: Array) -> Array:
+        """What centring has added to each intercept, for points on fetched coordinates."""
+        assert self.intercepts is not None
+        means = self.means[self.source[coordinates]] * self.scale[coordinates]
+        in_block = self.block[coordinates, None] == np.arange(self.blocks)
+        return points @ (means[:, None] * in_block)
+
+    def _fetch(self, sources: Indices, rows: Array | sp.csr_array) -> None:
+        if not isinstance(rows, np.ndarray):
+            full = np.diff(rows.indptr) > _DENSE_SHARE * self.n
+            self._pool.add_sparse(sources[~full], rows[~full] if full.any() else rows)
+            sources, rows = sources[full], rows[full].toarray()
+        if self.intercepts is not None and self.weights is not None:
+            # Measuring from one row first leaves a constant column exactly zero.
+            centred = (sources[:, None] != self.source[self.intercepts]).all(axis=1)
+            reference = rows[:, self.weights.argmax()] * centred
+            rows -= reference[:, None]
+            remainder = rows @ self.weights * centred
+            rows -= remainder[:, None]
+            self.means[sources] = reference + remainder
+        self._pool.add_dense(sources, rows)
+
+
+class _Pool:
+    """The columns fetched so far, each contiguous in memory."""
+
+    def __init__(self, n: int, sources: int) -> None:
+        self.slot = np.full(sources, _ABSENT)
+        self.norm = np.empty(sources)
+        self.count = 0
+        self.dense = np.empty((0, n))
+        self.indptr = np.zeros(1, np.intp)
+        self.indices = np.empty(0, np.uint32)
+        self.data = np.empty(0)
+
+    def add_dense(self, sources: Indices, rows: Array) -> None:
+        start, self.count = self.count, self.count + len(sources)
+        if self.count > len(self.dense):
+            kept = self.dense[:start]
+            roomy = max(2 * self.count, 2**21 // rows.shape[1])
+            self.dense = np.empty((min(roomy, len(self.slot)), rows.shape[1]))
+            self.dense[:start] = kept
+        self.dense[start : self.count] = rows
+        self.slot[sources] = np.arange(start, self.count)
+        self.norm[sources] = np.sqrt(np.vecdot(rows, rows))
+
+    def add_sparse(self, sources: Indices, rows: sp.csr_array) -> None:
+        self.slot[sources] = ~(len(self.indptr) - 1 + np.arange(len(sources)))
+        self.norm[sources] = np.sqrt(rows.power(2).sum(axis=1))
+        self.indptr = np.concatenate([self.indptr, self.indptr[-1] + rows.indptr[1:]])
+        self.indices = np.concatenate([self.indices, rows.indices.astype(np.uint32)])
+        self.data = np.concatenate([self.data, rows.data])
+
+    def view(self, sources: Indices, first: Indices, scale: Array) -> Columns:
+        norm = self.norm[sources] * np.abs(scale)
+        pooled = self.dense, self.indptr, self.indices, self.data
+        return Columns(self.slot[sources], first, scale, norm, *pooled)

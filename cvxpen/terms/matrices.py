@@ -1,0 +1,117 @@
+"""Matrices, known only by what can be done with their columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.terms.vectors import Array, Indices
+
+Explicit = Array | sp.sparray
+
+_TILE = 2**20  # entries: a tile stays in cache, and is still large enough for BLAS
+
+
+class Matrix(ABC):
+    """An n x p matrix A that need not be stored."""
+
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def take(self, columns: Indices) -> Explicit:
+        """A fresh copy of these columns, one to a row: a C-ordered array or a CSR array."""
+
+    @abstractmethod
+    def correlate(self, rows: Array) -> Array:
+        """``rows @ A``, for a k x n array."""
+
+    @abstractmethod
+    def times(self, coefs: Array) -> Array:
+        """``A @ coefs``, for a vector or a p x k array."""
+
+    @property
+    def entries(self) -> int:
+        """How many numbers the explicit matrix holds."""
+        return self.shape[0] * self.shape[1]
+
+    def explicit(self) -> Explicit:
+        """The whole matrix, which must not be written to."""
+        return self.take(np.arange(self.shape[1])).T
+
+    def row_tiles(self) -> Iterator[tuple[slice, Explicit]]:
+        """The matrix a few rows at a time, which must not be written to."""
+        yield slice(0, self.shape[0]), self.explicit()
+
+    def equals(self, other: "Matrix") -> bool:
+        """Whether the two are known to hold the same numbers."""
+        return self is other
+
+
+class Stored(Matrix):
+    """A float64 array in either order, or a canonical CSC array. It is never copied or changed."""
+
+    def __init__(self, array: Explicit) -> None:
+        self.array = array
+        self.shape = array.shape
+
+    def take(self, columns: Indices) -> Explicit:
+        return self.array.T[columns]
+
+    def correlate(self, rows: Array) -> Array:
+        return rows @ self.array
+
+    def times(self, coefs: Array) -> Array:
+        return self.array @ coefs
+
+    @property
+    def entries(self) -> int:
+        return self.array.size
+
+    def explicit(self) -> Explicit:
+        return self.array
+
+    def row_tiles(self) -> Iterator[tuple[slice, Explicit]]:
+        n, p = self.shape
+        if sp.issparse(self.array):
+            yield from super().row_tiles()
+            return
+        height = max(_TILE // max(p, 1), 1)
+        for first in range(0, n, height):
+            yield slice(first, first + height), self.array[first : first + height]
+
+    def equals(self, other: Matrix) -> bool:
+        if not isinstance(other, Stored) or self.shape != other.shape:
+            return False
+        a, b = self.array, other.array
+        if sp.issparse(a) or sp.issparse(b):
+            return sp.issparse(a) and sp.issparse(b) and (a is b or (a != b).nnz == 0)
+        return a is b or (np.array_equal(a[:1], b[:1]) and np.array_equal(a, b))
+
+
+class Picked(Matrix):
+    """``base[:, columns]``, where a column may appear many times and is never copied."""
+
+    def __init__(self, base: Matrix, columns: Indices) -> None:
+        self.base, self.columns = base, columns
+        self.shape = (base.shape[0], len(columns))
+
+    def take(self, columns: Indices) -> Explicit:
+        return self.base.take(self.columns[columns])
+
+    def correlate(self, rows: Array) -> Array:
+        return self.base.correlate(rows)[:, self.columns]
+
+    def times(self, coefs: Array) -> Array:
+        summed = np.zeros((self.base.shape[1], *coefs.shape[1:]))
+        np.add.at(summed, self.columns, coefs)
+        return self.base.times(summed)
+
+    @property
+    def entries(self) -> int:
+        return self.base.entries * self.shape[1] // max(self.base.shape[1], 1)
+
+
+def dense(matrix: Explicit) -> Array:
+    """The same numbers as a NumPy array."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

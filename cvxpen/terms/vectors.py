@@ -1,0 +1,74 @@
+"""Loops over vectors. They compile far faster than NumPy expressions do, and never allocate."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvxpen.terms.compiled import inner
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Four = tuple[float, float, float, float]
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+@inner
+def dot(a: Array, b: Array) -> float:
+    """a'b over the length of a."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@inner
+def dot_four(a: Array, vectors: Array, first: int) -> Four:
+    """The products of a with four rows from column `first` on, reading a only once."""
+    b, c, d, e = vectors[0, first:], vectors[1, first:], vectors[2, first:], vectors[3, first:]
+    ab = ac = ad = ae = 0.0
+    for i in range(len(a)):
+        ab += a[i] * b[i]
+        ac += a[i] * c[i]
+        ad += a[i] * d[i]
+        ae += a[i] * e[i]
+    return ab, ac, ad, ae
+
+
+@inner
+def add(factor: float, a: Array, out: Array) -> None:
+    """out += factor * a over the length of a."""
+    for i in range(len(a)):
+        out[i] += factor * a[i]
+
+
+@inner
+def copy(a: Array, out: Array) -> None:
+    """out = a over the length of a."""
+    for i in range(len(a)):
+        out[i] = a[i]
+
+
+@inner
+def clear(out: Array) -> None:
+    """out = 0."""
+    for i in range(len(out)):
+        out[i] = 0.0
+
+
+@inner
+def soft(value: float, threshold: float) -> float:
+    """The soft threshold, sign(value) * max(|value| - threshold, 0)."""
+    return value - min(max(value, -threshold), threshold)
+
+
+def ranges(starts: Indices, sizes: Indices) -> Indices:
+    """The integer ranges with these starts and sizes, end to end."""
+    ends = sizes.cumsum()
+    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + sizes).repeat(sizes)
+
+
+def boundaries(sizes: Indices) -> Indices:
+    """Where each of the consecutive runs of these sizes starts, and where the last one ends."""
+    starts = np.zeros(len(sizes) + 1, np.intp)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
