@@ -1,0 +1,108 @@
+"""The state of one block's solve, and the steps that improve it."""
+
+import math
+from threading import Event
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.solvers.graphical.column import Lasso
+from cvxpen.solvers.graphical.newton import newton_cost, newton_direction
+from cvxpen.solvers.graphical.sweep import Iterate, sweep
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.blocks import dense_log_det
+from cvxpen.terms.graphical import Graphical
+
+_MAX_SWEEPS = 10_000
+_SLOW = 0.6  # A sweep that leaves more than this of the last one's squared change is slow.
+
+
+class OutOfBudget(Exception):
+    """The iterations or the time ran out, or the solve was abandoned."""
+
+
+class Breakdown(Exception):
+    """W is not positive definite, or would not stay so."""
+
+
+class Ascent:
+    """Raises log det W within |W - S| ≤ Λ, keeping whatever diagonal W is given."""
+
+    def __init__(self, problem: Graphical, settings: Settings, abandoned: Event) -> None:
+        p = len(problem)
+        self.problem, self.settings, self.abandoned = problem, settings, abandoned
+        self.W = np.empty((p, p))
+        self.sweeps = 0
+        self._lasso = Lasso.empty(p)
+        self._iterate = Iterate.around(self.W)
+        self.change = self.rate = math.inf
+        self._work = self._sweeps_at_newton = 0
+
+    def guess(self, precision: sp.csr_array | None) -> None:
+        """Start each column's regression from a precision matrix, or from nothing."""
+        iterate = self._iterate
+        self.change = math.inf
+        if precision is None:
+            iterate.degrees[:], iterate.roots[:] = 0, self.problem.variances**-0.5
+            return
+        diagonal, entries = precision.diagonal(), precision.tocoo()
+        off = entries.row != entries.col
+        rows = entries.row[off]
+        iterate.degrees[:], iterate.roots[:] = np.diff(precision.indptr) - 1, np.sqrt(diagonal)
+        filled = self._filled()
+        iterate.neighbours[: filled.shape[1]].T[filled] = entries.col[off]
+        iterate.coefficients[: filled.shape[1]].T[filled] = -entries.data[off] / diagonal[rows]
+
+    def precision(self) -> sp.csr_array:
+        """Θ as the regressions have it, made symmetric."""
+        iterate, filled = self._iterate, self._filled()
+        columns = iterate.neighbours[: filled.shape[1]].T[filled].astype(np.int32)
+        coefficients = iterate.coefficients[: filled.shape[1]].T[filled]
+        diagonal, p = iterate.roots**2, len(self.W)
+        # Each row gets its diagonal entry in front, and the transpose supplies the other half.
+        starts = np.concatenate([[0], np.cumsum(iterate.degrees)])
+        values = np.insert(-coefficients * diagonal.repeat(iterate.degrees), starts[:-1], diagonal)
+        columns = np.insert(columns, starts[:-1], np.arange(p))
+        half = sp.csr_array((values / 2, columns, starts + np.arange(p + 1)), shape=(p, p))
+        return half + half.T
+
+    def step(self, tol: float) -> None:
+        """Sweep once, solving each column to ``tol``; first take a Newton step if one is due."""
+        if self.sweeps >= (self.settings.max_iter or _MAX_SWEEPS):
+            raise OutOfBudget
+        # Newton waits until the sweeps have cost what it will, so it at most doubles the time.
+        if self.rate > _SLOW and self.sweeps >= self._sweeps_at_newton + 3:
+            unknowns = len(self.W) + int(self._iterate.degrees.sum()) // 2
+            if self._work >= newton_cost(len(self.W), unknowns):
+                self._newton()
+        problem, column, change = self.problem, 0, 0.0
+        while column < len(problem):
+            if self.abandoned.is_set() or not self.settings.time_left:
+                raise OutOfBudget
+            column, moved, work = sweep(
+                problem.S, problem.penalty, self._iterate, self._lasso, column, tol
+            )
+            if not math.isfinite(moved):
+                raise Breakdown
+            change += moved / len(problem)
+            self._work += work
+        self.sweeps += 1
+        self.change, self.rate = change, change / self.change if self.change else 0.0
+
+    def _newton(self) -> None:
+        self._work, self._sweeps_at_newton = 0, self.sweeps
+        precision = self.precision()
+        W = self.problem.align(self.W, precision)
+        np.fill_diagonal(W, self.W.diagonal())
+        direction = newton_direction(W, precision)
+        rounding = 1e-15 * float(precision.diagonal() @ W.diagonal())
+        volume = dense_log_det(W.copy()) - rounding
+        for length in 0.5 ** np.arange(10):
+            trial = self.problem.clip(W + length * direction, W.diagonal())
+            if dense_log_det(trial.copy()) > volume:
+                self.W[:] = trial
+                return
+
+    def _filled(self) -> np.ndarray:
+        degrees = self._iterate.degrees
+        return np.arange(degrees.max()) < degrees[:, None]

@@ -1,0 +1,100 @@
+"""One block of the graphical lasso, solved until its certificate holds."""
+
+import math
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.certificates.log_det import Evidence, assess_block
+from cvxpen.solvers.graphical import start
+from cvxpen.solvers.graphical.ascent import Ascent, Breakdown, OutOfBudget
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.blocks import inverse
+from cvxpen.terms.graphical import Graphical
+
+_FIRST_TOL = 6e-3
+_FORCING = 0.02  # Columns are solved to this share of the last sweep's change.
+_HASTY_SWEEPS = 25  # Sweeps can circle on an indefinite W, so it is tested this often.
+_PATIENCE = 200  # Sweeps without a new least change, after which rounding is taken to have won.
+
+
+class Answer(NamedTuple):
+    """A positive definite Θ, the dual point that goes with it, and what they prove."""
+
+    precision: sp.csr_array
+    W: np.ndarray
+    evidence: Evidence
+    sweeps: int
+
+
+def solve_block(
+    problem: Graphical,
+    settings: Settings,
+    abandoned: Event,
+    warm: start.Warm | None,
+) -> Answer:
+    """Solve from a nearby problem's optimum, or from nothing."""
+    if not problem.is_penalised:
+        return _invert(problem)
+    ascent = Ascent(problem, settings, abandoned)
+    try:
+        # Most problems need neither a start that is known to be definite nor exact columns.
+        try:
+            start.begin(ascent, warm)
+            return _converge(ascent, hasty=True)
+        except Breakdown:
+            start.make_definite(ascent)
+            return _converge(ascent, hasty=False)
+    except (Breakdown, OutOfBudget):
+        return _salvage(ascent)
+
+
+def _converge(ascent: Ascent, hasty: bool) -> Answer:
+    """Sweep until certified. A check costs about a sweep, so it waits until it should pass."""
+    problem, tol = ascent.problem, ascent.settings.tol
+    # The columns' tolerance is relative to Θ's diagonal, which the first sweep has yet to find.
+    column_tol = _FIRST_TOL if hasty else 1e-12
+    due, least, stalled = tol, math.inf, 0
+    while stalled < _PATIENCE:
+        ascent.step(column_tol)
+        least, stalled = min(least, ascent.change), 0 if ascent.change < least else stalled + 1
+        column_tol = max(min(column_tol, _FORCING * math.sqrt(ascent.change)), 1e-14)
+        likely_gap = ascent.change * min(ascent.rate / 2 or 1, 0.05)
+        if likely_gap <= due or stalled % 20 == 19:
+            answer = _judge(ascent, ascent.precision())
+            if answer.evidence.certificate(tol).ok:
+                return answer
+            excess = min(answer.evidence.gap / len(problem) / tol, 1e3)
+            due, column_tol = min(due, 1.4 * likely_gap / excess), column_tol / math.sqrt(excess)
+        if (
+            hasty
+            and ascent.sweeps % _HASTY_SWEEPS == 0
+            and not start.is_definite(problem, ascent.W)
+        ):
+            break
+    raise Breakdown
+
+
+def _judge(ascent: Ascent, precision: sp.csr_array) -> Answer:
+    evidence = assess_block(ascent.problem, precision, ascent.W)
+    return Answer(precision, ascent.W, evidence, ascent.sweeps)
+
+
+def _salvage(ascent: Ascent) -> Answer:
+    """The best positive definite Θ at hand, for a solve that could not go on."""
+    diagonal = sp.diags_array(1 / ascent.problem.variances, format="csr")
+    answers = (_judge(ascent, precision) for precision in (diagonal, ascent.precision()))
+    return min(answers, key=lambda answer: answer.evidence.objective)
+
+
+def _invert(problem: Graphical) -> Answer:
+    """With no penalty off the diagonal, W is fixed."""
+    W = problem.clip(problem.S, problem.variances)
+    precision = inverse(W)
+    if precision is None or np.max(precision.diagonal() * problem.variances) > 1e13:
+        semidefinite = start.is_definite(problem, W, start.SINGULAR)
+        raise start.singular(problem, W) if semidefinite else start.indefinite(problem, W)
+    sparse = sp.csr_array(precision)
+    return Answer(sparse, W, assess_block(problem, sparse, W), 0)

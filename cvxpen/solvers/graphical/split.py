@@ -1,0 +1,104 @@
+"""Solve the independent blocks of a graphical lasso, the large ones in parallel."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from threading import Event
+
+import numpy as np
+import scipy.sparse as sp
+from threadpoolctl import ThreadpoolController
+
+from cvxpen.certificates.log_det import Evidence
+from cvxpen.errors import NoOptimumError
+from cvxpen.solvers.graphical.block import Answer, solve_block
+from cvxpen.solvers.graphical.start import Warm
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.blocks import assemble, submatrix
+from cvxpen.terms.graphical import Graphical
+
+_WORTH_A_THREAD = 150
+
+
+@dataclass(frozen=True, eq=False)
+class GraphicalSolution:
+    """Θ, which is exactly symmetric and positive definite, with the dual point of each block."""
+
+    precision: sp.csr_array
+    evidence: Evidence
+    sweeps: int
+    blocks: list[np.ndarray]
+    duals: list[np.ndarray]
+    penalty: np.ndarray
+
+    def share(self, penalty: np.ndarray) -> float:
+        """The largest t ≤ 1 for which t times this solution's Λ lies within another."""
+        lower = penalty < self.penalty
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.min(penalty / self.penalty, where=lower, initial=1))
+
+    def warm_start(self, block: np.ndarray, share: float) -> Warm:
+        """Θ and W on a block of another problem, which may join or cut the blocks of this one."""
+        W = np.zeros((len(block), len(block)))
+        position = np.full(self.precision.shape[0], -1)
+        position[block] = np.arange(len(block))
+        for old, dual in zip(self.blocks, self.duals):
+            kept = np.flatnonzero(position[old] >= 0)
+            if len(kept) == len(block):
+                W = submatrix(dual, kept)
+            elif len(kept):
+                W[np.ix_(position[old[kept]], position[old[kept]])] = submatrix(dual, kept)
+        return Warm(submatrix(self.precision, block), W, share)
+
+
+def solve_graphical(
+    problem: Graphical, settings: Settings, previous: GraphicalSolution | None = None
+) -> GraphicalSolution:
+    """Solve, starting from the solution of a nearby problem if there is one."""
+    _refuse_constant_variables(problem)
+    abandoned, share = Event(), previous.share(problem.penalty) if previous else 0.0
+
+    def solve(block: np.ndarray) -> Answer:
+        warm = previous.warm_start(block, share) if previous else None
+        return solve_block(problem.restrict(block), settings, abandoned, warm)
+
+    precisions, duals, evidence, sweeps = zip(*_each(solve, problem.blocks, abandoned))
+    precision = assemble(problem.blocks, precisions)
+    return GraphicalSolution(
+        precision,
+        Evidence.total(evidence),
+        max(sweeps),
+        problem.blocks,
+        list(duals),
+        problem.penalty,
+    )
+
+
+def _each(
+    solve: Callable[[np.ndarray], Answer], blocks: list[np.ndarray], abandoned: Event
+) -> list[Answer]:
+    """Use as many threads as the BLAS may, so that one setting governs both."""
+    large = sum(len(block) >= _WORTH_A_THREAD for block in blocks)
+    threads = min(large, *(pool["num_threads"] for pool in _blas().info()), 64) if large > 1 else 1
+    if threads == 1:
+        return [solve(block) for block in blocks]
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        try:
+            return list(pool.map(solve, blocks))
+        finally:
+            abandoned.set()  # After an error or Ctrl-C, the other threads stop at their next turn.
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _refuse_constant_variables(problem: Graphical) -> None:
+    for k in np.flatnonzero(problem.variances <= 0)[:1]:
+        fault = "has zero variance" if problem.variances[k] == 0 else "has a negative variance"
+        raise NoOptimumError(
+            f"There is no optimum: variable {problem.labels.tolist()[k]!r} {fault}, so its "
+            "precision grows without bound. Drop it, or penalise the diagonal."
+        )

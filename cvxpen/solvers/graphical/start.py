@@ -1,0 +1,123 @@
+"""A positive definite W with |W - S| ≤ Λ, or the reason why there is none.
+
+An optimum exists exactly when such a W does. Inflating the variances by a factor 1 + τ always
+gives one, so the search follows the optimal W as τ falls to zero. If it cannot get there, Θ grows
+along a direction in which the objective falls without end, and that direction is the proof.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import eigh
+
+from cvxpen.errors import NoOptimumError
+from cvxpen.solvers.graphical.ascent import Ascent, Breakdown
+from cvxpen.terms.blocks import dense_log_det, log_det
+from cvxpen.terms.graphical import Graphical
+
+SINGULAR = 1e-9  # On the scale of correlations, no smaller eigenvalue is sought.
+_CENTRED = 1e-3
+_MARGIN = 1.25  # A step is taken only if one this much longer would also stay positive definite.
+
+
+class Warm(NamedTuple):
+    """Θ and W at a nearby optimum, and the share of its Λ that the present problem allows."""
+
+    precision: sp.csr_array
+    W: np.ndarray
+    share: float
+
+
+def begin(ascent: Ascent, warm: Warm | None) -> None:
+    """Start as far from S towards a definite matrix as Λ allows: definite if S is semidefinite."""
+    problem, W = ascent.problem, ascent.W
+    if warm is None:
+        np.multiply(problem.S, 1 - 1 / max(problem.saturation, 1), out=W)
+    else:
+        np.subtract(warm.W, problem.S, out=W)
+        W *= warm.share
+        W += problem.S
+    np.fill_diagonal(W, problem.variances)
+    ascent.guess(warm.precision if warm else None)
+
+
+def is_definite(problem: Graphical, W: np.ndarray, inflation: float = -1e-12) -> bool:
+    """Whether the nearest feasible W is definite, with its diagonal times 1 + inflation."""
+    return dense_log_det(problem.clip(W, problem.variances * (1 + inflation))) > -math.inf
+
+
+def make_definite(ascent: Ascent) -> None:
+    """Move the ascent to a feasible, positive definite W."""
+    problem, W = ascent.problem, ascent.W
+    definite = partial(is_definite, problem)
+    begin(ascent, None)
+    inflation, last_centre, drop = 0.05, None, 0.0
+    if definite(W):
+        return
+    while not definite(W, inflation / 2):
+        inflation *= 2
+    np.fill_diagonal(W, problem.variances * (1 + inflation))
+    while True:
+        try:
+            _centre(ascent)
+        except Breakdown:
+            if inflation > SINGULAR:
+                raise
+            raise singular(problem, W) from None
+        if definite(W, -inflation / 10):
+            W[:] = problem.clip(W, problem.variances)
+            return
+        _refuse_if_unbounded(problem, ascent.precision(), W)
+        slope = 0.0 if last_centre is None else (W - last_centre) / drop
+        last_centre, drop = W.copy(), 0.78 * inflation
+        while not definite(W + _MARGIN * drop * slope, inflation - _MARGIN * drop):
+            drop /= 2
+            if drop < 1e-15 * inflation:
+                raise Breakdown
+        inflation -= drop
+        W[:] = problem.clip(W + drop * slope, problem.variances * (1 + inflation))
+
+
+def _centre(ascent: Ascent) -> None:
+    ascent.step(1e-6)
+    while ascent.change * len(ascent.W) > _CENTRED:
+        ascent.step(1e-6)
+
+
+def _refuse_if_unbounded(problem: Graphical, direction: sp.csr_array, W: np.ndarray) -> None:
+    """For Z ≻ 0, no feasible W has an eigenvalue above (tr SZ + Σ Λ|Z|) / tr Z."""
+    trace = direction.diagonal() @ problem.variances
+    ceiling = problem.costs(direction).sum() / trace
+    # Once Z is this large, rounding hides whether it is definite, and W is as good as singular.
+    if ceiling <= SINGULAR and (trace > 1 / SINGULAR or log_det(direction) > -math.inf):
+        raise indefinite(problem, W) if ceiling < -SINGULAR else singular(problem, W)
+
+
+def indefinite(problem: Graphical, W: np.ndarray) -> NoOptimumError:
+    """The error for an S that no change within Λ makes semidefinite."""
+    return NoOptimumError(
+        "The objective is unbounded: S is not positive semidefinite, and the penalty is too small "
+        f"to make up for it. The fault lies mostly among {_culprits(problem, W)}. "
+        "Raise lam, or replace S by a positive semidefinite estimate."
+    )
+
+
+def singular(problem: Graphical, W: np.ndarray) -> NoOptimumError:
+    """The error for an S that no change within Λ makes definite."""
+    return NoOptimumError(
+        "There is no optimum: S is singular to working precision, and the penalty does not make "
+        "up for it, so the precision matrix grows without bound. The dependence lies mostly among "
+        f"{_culprits(problem, W)}. Raise lam, or drop redundant variables."
+    )
+
+
+def _culprits(problem: Graphical, W: np.ndarray) -> str:
+    """The variables that weigh most in the direction of least variance."""
+    scale = problem.variances**-0.5
+    weights = np.abs(eigh(W * scale * scale[:, None], subset_by_index=(0, 0))[1][:, 0])
+    heavy = np.argsort(-weights)[: np.count_nonzero(weights > 0.1 * weights.max())]
+    named = ", ".join(repr(label) for label in problem.labels[np.sort(heavy[:6])].tolist())
+    return f"variables {named}" + (f" and {len(heavy) - 6} more" if len(heavy) > 6 else "")

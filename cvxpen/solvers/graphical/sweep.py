@@ -1,0 +1,170 @@
+"""Block coordinate ascent on the dual: maximise log det W, one row and column at a time.
+
+The best column j is W β, where β solves a lasso of S[j] on the rest of W. Then
+Θ[j, j] = 1 / (W[j, j] - β'Wβ), and the rest of Θ[j] is -Θ[j, j] β.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxpen.solvers.graphical.column import Lasso, absorb, solve_lasso
+from cvxpen.terms.compiled import inner, kernel
+from cvxpen.terms.rows import add_rows
+from cvxpen.terms.vectors import clear
+
+_PANEL = 16  # New rows are copied into their columns this many at a time, to fill cache lines.
+_WORK_PER_CALL = 500_000_000
+_ENTRANTS = 24
+
+
+class Iterate(NamedTuple):
+    """W, and each column's regression on its neighbours.
+
+    The regressions are stored by column, so a sparse graph touches only the first rows' memory.
+    """
+
+    W: np.ndarray
+    neighbours: np.ndarray
+    coefficients: np.ndarray
+    degrees: np.ndarray
+    roots: np.ndarray  # √Θ[j, j]
+    column: np.ndarray  # Room for the column in hand, its violations and its working set.
+    scores: np.ndarray
+    members: np.ndarray
+
+    @classmethod
+    def around(cls, W: np.ndarray) -> "Iterate":
+        p = len(W)
+        # Unsigned indices spare the gathering loops their test for negative ones.
+        neighbours, members = np.empty((p, p), np.uint32), np.empty(p, np.uint32)
+        degrees, (roots, column, scores) = np.zeros(p, np.int64), np.empty((3, p))
+        return cls(W, neighbours, np.empty((p, p)), degrees, roots, column, scores, members)
+
+
+@kernel
+def sweep(
+    S: np.ndarray, penalty: np.ndarray, iterate: Iterate, lasso: Lasso, first: int, tol: float
+) -> tuple[int, float, int]:
+    """Update columns from ``first`` on, until the last or until Python is due a turn.
+
+    Returns the next column, the squared change in W without units, and the multiplications spent.
+    The change is NaN where W would not stay positive definite.
+    """
+    W, column, p = iterate.W, iterate.column, len(S)
+    work, change, stale = 0, 0.0, first
+    for j in range(first, p):
+        limits = penalty[j if len(penalty) > 1 else 0]
+        spent = _regress(S[j], limits, iterate, lasso, j, stale, tol)
+        residual = W[j, j]
+        for a in range(iterate.degrees[j]):
+            residual -= iterate.coefficients[a, j] * column[iterate.neighbours[a, j]]
+        if spent < 0 or not residual > 0:
+            return j, math.nan, work
+        root = 1 / math.sqrt(residual)
+        column[j], iterate.roots[j] = W[j, j], root
+        _refresh(W, j, stale, j)
+        row, roots = W[j], iterate.roots
+        for k in range(p):
+            change += ((column[k] - row[k]) * roots[k] * root) ** 2
+            row[k] = column[k]
+        for i in range(stale, j):
+            W[i, j] = row[i]
+        work += spent
+        if j + 1 in (p, stale + _PANEL) or work > _WORK_PER_CALL:
+            for k in range(p):
+                _refresh(W, k, stale, j + 1)
+            stale = j + 1
+            if work > _WORK_PER_CALL:
+                break
+    return stale, change, work
+
+
+@inner
+def _refresh(W: np.ndarray, k: int, start: int, stop: int) -> None:
+    """Bring row k up to date with the rows that have changed."""
+    for i in range(np.uint64(start), np.uint64(stop)):
+        W[k, i] = W[i, k]
+
+
+@inner
+def _regress(
+    s: np.ndarray,
+    limits: np.ndarray,
+    iterate: Iterate,
+    lasso: Lasso,
+    j: int,
+    stale: int,
+    tol: float,
+) -> int:
+    """Solve column j's lasso on a growing working set, and leave W β in ``iterate.column``."""
+    W, members, beta = iterate.W, iterate.members, lasso.beta
+    size, known, work = iterate.degrees[j], 0, 0
+    tol /= iterate.roots[j]
+    for a in range(size):
+        members[a], beta[a] = iterate.neighbours[a, j], iterate.coefficients[a, j]
+    while True:
+        for a in range(known, size):
+            k = members[a]
+            _refresh(W, k, stale, j)
+            source, row, slope = W[k], lasso.gram[a], s[k]
+            for b in range(size):
+                row[b] = source[members[b]]
+            for b in range(size):
+                slope -= row[b] * beta[b]
+            for b in range(known):
+                lasso.gram[b, a] = row[b]
+            lasso.slope[a], lasso.penalty[a], lasso.unit[a] = slope, limits[k], iterate.roots[k]
+        if known == 0 or not absorb(lasso, known, size, 2 * tol):
+            spent = solve_lasso(lasso, size, tol)
+            if spent < 0:
+                return -1
+            work, known = work + spent, 0
+            clear(iterate.column)
+        work += (size - known + 4) * len(s)
+        add_rows(W, members[known:size], beta[known:size], iterate.column)
+        known, size = size, _admit(s, limits, iterate, j, size, tol)
+        if size == known:
+            break
+        for a in range(known, size):
+            beta[a] = 0.0
+    degree = 0
+    for a in range(size):
+        iterate.neighbours[degree, j], iterate.coefficients[degree, j] = members[a], beta[a]
+        degree += beta[a] != 0
+    iterate.degrees[j] = degree
+    return work
+
+
+@inner
+def _admit(
+    s: np.ndarray, limits: np.ndarray, iterate: Iterate, j: int, size: int, tol: float
+) -> int:
+    """Append the worst violators to the working set, and return its new size."""
+    members, roots, p = iterate.members, iterate.roots, len(s)
+    column, scores = iterate.column, iterate.scores
+    for k in range(p):
+        scores[k] = (abs(column[k] - s[k]) - limits[k]) * roots[k]
+    scores[j] = 0.0
+    for a in range(size):
+        scores[members[a]] = 0.0
+    count = 0
+    for k in range(p):
+        count += scores[k] > tol
+    if count == 0:
+        return size
+    end = size
+    for k in range(p):
+        if scores[k] > tol:
+            members[end] = k
+            end += 1
+    while end - size > _ENTRANTS + size:
+        mean, kept = 0.0, size
+        for a in range(size, end):
+            mean += scores[members[a]] / (end - size)
+        for a in range(size, end):
+            members[kept] = members[a]
+            kept += scores[members[a]] > mean
+        end = kept if size < kept < end else (size + end) // 2  # Ties leave nothing to choose.
+    return end
