@@ -1,12 +1,51 @@
 """Penalised statistical models: declared in CVXPY, solved fast, certified optimal."""
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.errors import CompilerWarning, ConvergenceWarning, NoOptimumError, UnsupportedError
+from cvxpen.compiler.cross_check import CrossCheck, cross_check
+from cvxpen.compiler.interface import certify, explain, solve, solve_path
+from cvxpen.compiler.program import Solution
+from cvxpen.errors import (
+    CompilerWarning,
+    ConvergenceWarning,
+    NoOptimumError,
+    NotConvexError,
+    UnsupportedError,
+)
+from cvxpen.methods.covariance_lasso import covariance_lasso
+from cvxpen.methods.elastic_net import elastic_net, grouping_bound, lasso
+from cvxpen.methods.group_lasso import group_lasso, overlapping_group_lasso, sparse_group_lasso
+from cvxpen.methods.regression import regression
+from cvxpen.results.cross_validation import CrossValidation
+from cvxpen.results.fit import Fit
+from cvxpen.results.model import Model
+from cvxpen.results.path import Path
+from cvxpen.results.table import Table
 
 __all__ = [
     "Certificate",
     "CompilerWarning",
     "ConvergenceWarning",
+    "CrossCheck",
+    "CrossValidation",
+    "Fit",
+    "Model",
     "NoOptimumError",
+    "NotConvexError",
+    "Path",
+    "Solution",
+    "Table",
     "UnsupportedError",
+    "certify",
+    "covariance_lasso",
+    "cross_check",
+    "elastic_net",
+    "explain",
+    "group_lasso",
+    "grouping_bound",
+    "lasso",
+    "overlapping_group_lasso",
+    "regression",
+    "solve",
+    "solve_path",
+    "sparse_group_lasso",
 ]

@@ -4,9 +4,15 @@ import os
 import sys
 import warnings
 
+from cvxpy import DCPError
+
 
 class NoOptimumError(ValueError):
     """The problem is infeasible, unbounded, or never attains its infimum."""
+
+
+class NotConvexError(DCPError, ValueError):
+    """CVXPY's rules cannot show that the problem is convex."""
 
 
 class UnsupportedError(ValueError):

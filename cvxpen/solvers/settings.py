@@ -25,6 +25,11 @@ class Settings:
             raise ValueError(f"max_time must be a number of seconds, but it is {seconds!r}.")
 
     @property
+    def limited(self) -> bool:
+        """Whether a solve that ends unfinished may have been cut short by the caller's limits."""
+        return self.max_iter is not None or not self.time_left
+
+    @property
     def time_left(self) -> float:
         """Seconds until the solver must return its best point."""
         if self.max_time is None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from cvxpen.terms.compiled import compiled
@@ -87,3 +88,14 @@ class Columns(NamedTuple):
             rows, values = self.stored(j)
             for i in range(len(rows)):
                 out[rows[i]] += factor * values[i]
+
+    def explicit(self, chosen: Indices, height: int) -> sp.csc_array:
+        """Some of the columns as a matrix. Only Python calls this."""
+        columns = []
+        for j in chosen:
+            slot = self.slot[j]
+            rows = np.arange(self.dense.shape[1]) if slot >= 0 else self.stored(j)[0]
+            values = self.dense[slot] if slot >= 0 else self.stored(j)[1]
+            column = self.scale[j] * values, rows + self.first[j], [0, len(rows)]
+            columns.append(sp.csc_array(column, (height, 1)))
+        return sp.hstack(columns, format="csc")

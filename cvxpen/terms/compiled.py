@@ -5,7 +5,9 @@ Losses, penalties and column stores are NamedTuples with plain methods, which ke
 
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,25 +20,33 @@ Class = TypeVar("Class", bound=type)
 # Sums may be reordered so that they vectorise, but infinities and NaNs keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+_ROOT = Path(__file__).parents[2]
 _class_names: set[str] = set()
 _method_names: set[str] = set()
 
 
-def _source_digest() -> str:
-    """A fingerprint of every file that holds compiled code."""
-    package = Path(__file__).parents[1]
-    folders = ("terms", "certificates", "solvers")
-    sources = (path.read_bytes() for f in folders for path in sorted((package / f).rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"terms.compiled" in s)).hexdigest()[:10]
+@cache
+def _source(module: str) -> str:
+    path = _ROOT.joinpath(*module.split("."))
+    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
 
 
-_DIGEST = _source_digest()
+@cache
+def _digest(module: str) -> str:
+    """A fingerprint of a module, all that it imports of ours, and the classes it may be given."""
+    files = sorted((_ROOT / "cvxpen" / "terms").rglob("*.py"))
+    terms = [".".join(path.relative_to(_ROOT).with_suffix("").parts) for path in files]
+    modules = [module, *(name for name in terms if "\n@compiled" in _source(name))]
+    for name in modules:  # the list grows as imports are found
+        imported = re.findall(r"^from (cvxpen\S+)", _source(name), re.MULTILINE)
+        modules += [found for found in dict.fromkeys(imported) if found not in modules]
+    return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()[:10]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba watches only the kernel's own file, so an edit to what it calls would run stale.
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.matrices import Matrix
+from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
 _ABSENT = np.iinfo(np.intp).max
@@ -39,6 +39,16 @@ class Design:
         self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
         self._pool = _Pool(self.n, self.edges[-1])
 
+    def reordered(self, order: Indices, factors: Array) -> "Design":
+        """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
+        source, scale, block = self.source[order], self.scale[order] * factors, self.block[order]
+        return Design(self.matrices, source, scale, block, self.blocks)
+
+    def fetch(self, source: int) -> Explicit:
+        """One column of the matrices, as they hold it."""
+        which = self.edges.searchsorted(source, side="right") - 1
+        return self.matrices[which].take(np.array([source - self.edges[which]]))
+
     def correlate(self, residuals: Array) -> Array:
         """``residuals @ A``. Centring does not change it for residuals that sum to zero."""
         count, runs = len(residuals), residuals.reshape(-1, self.n)
@@ -62,7 +72,7 @@ class Design:
         cuts = missing.searchsorted(self.edges)
         for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
             if stop > start:
-                self._fetch(missing[start:stop], matrix.take(missing[start:stop] - edge))
+                self._admit(missing[start:stop], matrix.take(missing[start:stop] - edge))
         return self._pool.view(sources, self.block[coordinates] * self.n, self.scale[coordinates])
 
     def intercept_shifts(self, coordinates: Indices, points: Array) -> Array:
@@ -72,7 +82,7 @@ class Design:
         in_block = self.block[coordinates, None] == np.arange(self.blocks)
         return points @ (means[:, None] * in_block)
 
-    def _fetch(self, sources: Indices, rows: Array | sp.csr_array) -> None:
+    def _admit(self, sources: Indices, rows: Array | sp.csr_array) -> None:
         if not isinstance(rows, np.ndarray):
             full = np.diff(rows.indptr) > _DENSE_SHARE * self.n
             self._pool.add_sparse(sources[~full], rows[~full] if full.any() else rows)

@@ -1,16 +1,14 @@
 """Matrices, known only by what can be done with their columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.vectors import Array, Indices
 
-Explicit = Array | sp.sparray
-
-_TILE = 2**20  # entries: a tile stays in cache, and is still large enough for BLAS
+Explicit = Any  # a NumPy array or a SciPy sparse array
 
 
 class Matrix(ABC):
@@ -39,9 +37,9 @@ class Matrix(ABC):
         """The whole matrix, which must not be written to."""
         return self.take(np.arange(self.shape[1])).T
 
-    def row_tiles(self) -> Iterator[tuple[slice, Explicit]]:
-        """The matrix a few rows at a time, which must not be written to."""
-        yield slice(0, self.shape[0]), self.explicit()
+    def rows(self, run: slice) -> Explicit:
+        """Some consecutive rows, which must not be written to."""
+        return self.explicit()[run]
 
     def equals(self, other: "Matrix") -> bool:
         """Whether the two are known to hold the same numbers."""
@@ -71,14 +69,8 @@ class Stored(Matrix):
     def explicit(self) -> Explicit:
         return self.array
 
-    def row_tiles(self) -> Iterator[tuple[slice, Explicit]]:
-        n, p = self.shape
-        if sp.issparse(self.array):
-            yield from super().row_tiles()
-            return
-        height = max(_TILE // max(p, 1), 1)
-        for first in range(0, n, height):
-            yield slice(first, first + height), self.array[first : first + height]
+    def rows(self, run: slice) -> Explicit:
+        return self.array[run]
 
     def equals(self, other: Matrix) -> bool:
         if not isinstance(other, Stored) or self.shape != other.shape:
@@ -106,6 +98,9 @@ class Picked(Matrix):
         summed = np.zeros((self.base.shape[1], *coefs.shape[1:]))
         np.add.at(summed, self.columns, coefs)
         return self.base.times(summed)
+
+    def rows(self, run: slice) -> Explicit:
+        return self.base.rows(run)[:, self.columns]
 
     @property
     def entries(self) -> int:

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner, kernel
 from cvxpen.terms.design import Design
-from cvxpen.terms.losses import Loss
+from cvxpen.terms.losses import LOCAL_ROWS, Loss
 from cvxpen.terms.separable import Separable
 from cvxpen.terms.vectors import Array, Indices, copy
 
 
 class Scan(NamedTuple):
-    """How hard some residuals pull on the groups, as gauges: a group at zero stays if its is <= 1."""
+    """How hard some residuals pull on the groups. One at zero stays if its gauge is at most 1."""
 
     outside: Array  # for each residual, a bound on the largest gauge outside the working set
     groups: Indices  # the groups that are pulled hardest, in no order
@@ -64,6 +65,15 @@ class Regression:
         coordinates, columns, penalty = self.features.restrict(groups)
         return coordinates, Restricted(self.loss, self.offset, columns, penalty)
 
+    def loss_at(self, eta: Array) -> float:
+        """The loss of a linear predictor."""
+        return _expand(self.loss, eta, np.empty((LOCAL_ROWS, len(eta))))
+
+
+@kernel
+def _expand(loss: Loss, eta: Array, local: Array) -> float:
+    return loss.expand(eta, local)
+
 
 @dataclass(frozen=True)
 class ListedFeatures:
@@ -83,25 +93,32 @@ class ListedFeatures:
     def required(self, lam: float) -> Indices:
         penalty = self.penalty
         loose = ~penalty.kinked(lam) & (penalty.lower < 0) & (penalty.upper > 0)
-        return self.groups_of(np.flatnonzero(loose | (penalty.lower > 0) | (penalty.upper < 0)))
-
-    def groups_of(self, coordinates: Indices) -> Indices:
-        """The groups that hold these coordinates, in order."""
-        return np.unique(self.penalty.starts.searchsorted(coordinates, side="right") - 1)
+        return penalty.groups_of(np.flatnonzero(loose | (penalty.lower > 0) | (penalty.upper < 0)))
 
     def restrict(self, groups: Indices) -> tuple[Indices, Columns, Separable]:
         coordinates, penalty = self.penalty.part(groups)
         return coordinates, self.design.columns(coordinates), penalty
 
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:
-        outside, gauges = np.zeros(len(lams)), np.zeros(self.count)
         is_inside = np.zeros(self.count, bool)
         is_inside[inside] = True
         scores = self.design.correlate(residuals)
-        _gauge_groups(self.penalty, scores, lams, is_inside, outside, gauges)
+        outside, gauges = gauge_groups(self.penalty, scores, lams, is_inside)
         skipped = max(self.count - wanted, 0)
         groups = gauges.argpartition(skipped)[skipped:]
         return Scan(outside, groups, gauges[groups])
+
+
+def gauge_groups(
+    penalty: Separable, scores: Array, lams: Array, inside: NDArray[np.bool_]
+) -> tuple[Array, Array]:
+    """At zero: the largest gauge outside for each row of scores, and the largest of each group.
+
+    The scores are overwritten.
+    """
+    outside, gauges = np.zeros(len(lams)), np.zeros(len(inside))
+    _gauge_groups(penalty, scores, lams, inside, outside, gauges)
+    return outside, gauges
 
 
 @kernel
@@ -118,6 +135,19 @@ def _gauge_groups(
             if not (inside[g] or gauge <= largest):
                 largest = gauge
         outside[k] = largest
+
+
+def scores_of(problem: Restricted, residual: Array) -> Array:
+    """a_j'residual for each column of a working set."""
+    columns, scores = problem.columns, np.empty(len(problem.columns.slot))
+    _correlate(columns, residual, scores)
+    return scores
+
+
+@kernel
+def _correlate(columns: Columns, residual: Array, scores: Array) -> None:
+    for j in range(len(scores)):
+        scores[j] = columns.dot(j, residual)
 
 
 @inner

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.terms.compiled import compiled, inner
+from cvxpen.terms.compiled import compiled, inner, kernel
 from cvxpen.terms.vectors import Array, Indices, boundaries, dot, ranges
 
 # A threshold of zero gives a gauge this many times the pull, so that violators can still be ranked.
@@ -67,7 +67,7 @@ class Separable(NamedTuple):
         return pull
 
     def gauge(self, g: int, pull: Array, lam: float) -> float:
-        """The dual norm: the least t with ‖soft(pull_g, t l1)‖ <= t w. Zero is optimal if t <= 1."""
+        """The dual norm: the least t with ‖soft(pull_g, t l1)‖ <= t w."""
         start, stop, weight = self.starts[g], self.starts[g + 1], at(self.weight, g, lam)
         if stop - start == 1:
             l1 = at(self.l1, start, lam)
@@ -92,9 +92,17 @@ class Separable(NamedTuple):
 
     # Only Python calls the rest.
 
+    def values(self, x: Array, lam: float) -> tuple[float, float]:
+        """`sums`, compiled."""
+        return _sums(self, x, lam)
+
     def sizes(self) -> Indices:
         """The number of coordinates in each group."""
         return self.starts[1:] - self.starts[:-1]
+
+    def groups_of(self, coordinates: Indices) -> Indices:
+        """The groups that hold these coordinates, in order."""
+        return np.unique(self.starts.searchsorted(coordinates, side="right") - 1)
 
     def resting_point(self) -> Array:
         """The feasible point nearest to zero."""
@@ -115,3 +123,8 @@ class Separable(NamedTuple):
         kept = ranges(self.starts[groups], sizes)
         by_coordinate = (field.take(kept, axis=0) for field in self[2:])
         return kept, Separable(boundaries(sizes), self.weight.take(groups, axis=0), *by_coordinate)
+
+
+@kernel
+def _sums(penalty: Separable, x: Array, lam: float) -> tuple[float, float]:
+    return penalty.sums(x, lam)

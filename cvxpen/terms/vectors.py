@@ -1,12 +1,14 @@
 """Loops over vectors. They compile far faster than NumPy expressions do, and never allocate."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cvxpen.terms.compiled import inner
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+Array = NDArray[Any]  # of float64
+Indices = NDArray[Any]  # of intp
 Four = tuple[float, float, float, float]
 
 EPS = float(np.finfo(np.float64).eps)
@@ -22,7 +24,7 @@ def dot(a: Array, b: Array) -> float:
 
 
 @inner
-def dot_four(a: Array, vectors: Array, first: int) -> Four:
+def dot_four(a: Array, vectors: Array, first: int | np.intp) -> Four:
     """The products of a with four rows from column `first` on, reading a only once."""
     b, c, d, e = vectors[0, first:], vectors[1, first:], vectors[2, first:], vectors[3, first:]
     ab = ac = ad = ae = 0.0

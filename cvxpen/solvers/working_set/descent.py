@@ -1,7 +1,7 @@
 """Solving a run of lams on one working set, without returning to Python."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def descend(problem: Restricted, run: Run, factors: tuple[Factor, ...], budget: 
             predict(problem, point.x, point.eta)
             point.loss[0] = problem.loss.expand(point.eta, point.local)
             # The dual point is feasible only if these are optimal to rounding.
-            kind = np.intp(UNPENALISED)
+            kind: Any = np.intp(UNPENALISED)  # not a literal, which would be compiled apart
             newton(problem, point, move, factors[kind], kind, lam, 0.0)
             for j in range(size):
                 scores[j] = point.pull[j] = problem.columns.dot(j, point.local[RESIDUAL])
@@ -64,6 +64,8 @@ def descend(problem: Restricted, run: Run, factors: tuple[Factor, ...], budget: 
             idle = 0 if progress or found.kkt_residual < 0.9 * least_missed else idle + 1
             lowest, least_missed = found.objective, min(least_missed, found.kkt_residual)
             finished = found.gap <= 0.9 * tol * found.scale + found.rounding / 2
+            # A small gap alone would let a coefficient that should be zero linger near it.
+            finished &= found.kkt_residual <= 10 * math.sqrt(tol)
             finished |= run.rounds[k] == 0 or idle > _PATIENCE
             if finished or budget <= 0:
                 break

@@ -1,5 +1,6 @@
 """Working sets along a path: solve a few lams on a few columns, then check them all in one pass."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ import numpy as np
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.gap import certify_points, evaluate
 from cvxpen.solvers.settings import Settings
-from cvxpen.solvers.working_set.cholesky import carry, empty_factor
+from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
 from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
-from cvxpen.terms.regression import Regression, Scan
+from cvxpen.terms.regression import Regression, Restricted, Scan
 from cvxpen.terms.vectors import Array, Indices
 
 _ROUNDS = 1000  # allowed for each lam by default
@@ -24,8 +25,9 @@ _WORK_PER_CALL = 2**26  # entries times rounds between two looks at the clock an
 
 
 class Solved(NamedTuple):
-    """A point, zero but for `values` at `coordinates`, and what is proved of it."""
+    """A point, zero but for `values` at the `coordinates` of `groups`, and what is proved of it."""
 
+    groups: Indices
     coordinates: Indices
     values: Array
     objective: float
@@ -51,6 +53,14 @@ def solve_path(
     return [path.solved[k] for k in range(len(lams))]
 
 
+def solve_restricted(problem: Restricted, lam: float, tol: float) -> Array:
+    """The solution on one fixed working set."""
+    points = np.zeros((1, len(problem.penalty.l1)))
+    run = Run(np.array([lam]), points, np.array([BLANK]), np.array([_ROUNDS]), np.array([tol]))
+    _finish(problem, run, _carry_factors((), np.empty(0, np.intp), problem, lam), Settings())
+    return points[0]
+
+
 class _Path:
     """The lams from `first` to `stop` are in hand, with their points on the working set."""
 
@@ -63,7 +73,7 @@ class _Path:
         self.stages = np.full(len(lams), BLANK)
         self.rounds = np.full(len(lams), self.allowed)
         self.tols = np.full(len(lams), float(settings.tol))
-        self.factors = tuple(empty_factor(len(problem.offset)) for _ in range(3))
+        self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
 
         features, self.coordinates = problem.features, np.empty(0, np.intp)
@@ -82,7 +92,11 @@ class _Path:
 
     def advance(self) -> None:
         """Solve the lams in hand, keep the certified ones, and choose what to work on next."""
-        self._descend()
+        rows = slice(self.first, self.stop)
+        run = Run(
+            self.lams[rows], self.points, self.stages[rows], self.rounds[rows], self.tols[rows]
+        )
+        _finish(self.restricted, run, self.factors, self.settings)
         held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
         lams, points = self.lams[held], self.points[held - self.first]
         evaluation = evaluate(self.restricted, points)
@@ -99,7 +113,9 @@ class _Path:
             hopeless = outside <= 1 and self.tols[k] < 1e-5 * self.settings.tol
             if certificate.ok or hopeless or self.rounds[k] == 0 or not self.settings.time_left:
                 used = self.allowed - int(self.rounds[k])
-                self.solved[k] = Solved(self.coordinates, x, objective, certificate, used)
+                self.solved[k] = Solved(
+                    self.groups, self.coordinates, x, objective, certificate, used
+                )
             else:
                 self.stages[k] = STARTED
         if not self.finished:
@@ -107,15 +123,6 @@ class _Path:
             # Going on is wasted while even the first lam in hand is far from its support.
             far = len(unsolved) == len(held) and scan.outside[0] > 1.05
             self._regroup(scan, min(unsolved, default=self.stop), self.stop if far else stop)
-
-    def _descend(self) -> None:
-        rows = slice(self.first, self.stop)
-        run = Run(self.lams[rows], self.points, self.stages[rows], self.rounds[rows], self.tols[rows])
-        budget = max(_WORK_PER_CALL // max(self.work, 1), 1)
-        while (run.stages != SOLVED).any():
-            if not self.settings.time_left:
-                run.rounds[:] = 0
-            descend(self.restricted, run, self.factors, budget)
 
     def _next_stop(self) -> int:
         ahead = self.lams[self.stop : self.stop + _LONGEST_RUN]
@@ -139,8 +146,8 @@ class _Path:
         return scan._replace(outside=scan.outside[: len(lams)])
 
     def _support(self) -> Indices:
-        used = self.points.any(axis=0)
-        return self.groups[np.logical_or.reduceat(used, self.restricted.penalty.starts[:-1])]
+        used = np.flatnonzero(self.points.any(axis=0))
+        return self.groups[self.restricted.penalty.groups_of(used)]
 
     def _regroup(self, scan: Scan, unsolved: int, stop: int) -> None:
         first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
@@ -167,15 +174,26 @@ class _Path:
         self.points = np.ascontiguousarray(points[:, :-1])
         self.groups, self.coordinates, self.stop = groups, coordinates, stop
 
-        penalty, columns = self.restricted.penalty, self.restricted.columns
-        self.work = len(coordinates) * columns.dense.shape[1]
-        limit = max(_FACTOR_ROWS, int(np.sqrt(self.work)) if len(columns.data) == 0 else 0)
         lam = self.lams[self.first : stop].min()
-        sizes = (
-            len(groups) if lam > 0 else len(coordinates),
-            len(coordinates) if len(groups) < len(coordinates) else 0,
-            int(np.count_nonzero(penalty.unpenalised(lam))),
-        )
-        self.factors = tuple(
-            carry(factor, position, min(size, limit)) for factor, size in zip(self.factors, sizes)
-        )
+        self.factors = _carry_factors(self.factors, position, self.restricted, lam)
+
+
+def _carry_factors(
+    factors: tuple[Factor, ...], renumbered: Indices, problem: Restricted, lam: float
+) -> tuple[Factor, ...]:
+    """A factor for each kind of face, with room for as many unknowns as it could have."""
+    penalty, columns = problem.penalty, problem.columns
+    groups, size = len(penalty.weight), len(penalty.l1)
+    limit = max(_FACTOR_ROWS, 0 if len(columns.data) else math.isqrt(size * columns.dense.shape[1]))
+    unpenalised = int(np.count_nonzero(penalty.unpenalised(lam)))
+    counts = groups if lam > 0 else size, size if groups < size else 0, unpenalised
+    factors = factors or tuple(empty_factor(len(problem.offset)) for _ in counts)
+    return tuple(carry(old, renumbered, min(count, limit)) for old, count in zip(factors, counts))
+
+
+def _finish(problem: Restricted, run: Run, factors: tuple[Factor, ...], settings: Settings) -> None:
+    work = run.points.shape[1] * problem.columns.dense.shape[1]
+    while (run.stages != SOLVED).any():
+        if not settings.time_left:
+            run.rounds[:] = 0
+        descend(problem, run, factors, max(_WORK_PER_CALL // max(work, 1), 1))

@@ -22,7 +22,9 @@ class Loss(Protocol):
         """Whether the second-order expansion is exact."""
 
     def expand(self, eta: Array, local: Array) -> float:
-        """F(η), leaving -∇F in ``local[RESIDUAL]`` and a diagonal for ∇²F in ``local[CURVATURE]``."""
+        """F(η). It leaves -∇F in ``local[RESIDUAL]``, and in ``local[CURVATURE]`` a diagonal that
+        stands in for ∇²F in coordinate descent.
+        """
 
     def curve(self, local: Array, vector: Array, out: Array) -> None:
         """out = ∇²F vector, at the point where `local` was filled."""

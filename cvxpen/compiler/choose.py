@@ -1,0 +1,147 @@
+"""Choosing a solver: the first that accounts for every term, or else the conic route."""
+
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+import numpy as np
+
+from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.checks import agrees, check_problem
+from cvxpen.compiler.conic import ConicProgram
+from cvxpen.compiler.lowerings import LOWERINGS
+from cvxpen.compiler.program import Program, Solution, Values
+from cvxpen.compiler.reading import read
+from cvxpen.dsl.private import holding
+from cvxpen.errors import CompilerWarning, ConvergenceWarning, UnsupportedError, warn
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.vectors import Array
+
+SOLVERS = ("auto", "fast", "conic")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A problem, the program chosen for it, and why."""
+
+    problem: cp.Problem
+    parameter: cp.Parameter | None
+    solver: str
+    program: Program
+    reason: str
+
+    def solve(self, lams: Array, settings: Settings) -> list[Solution]:
+        """Solve at each lam, in any order, and warn once of those left without a certificate."""
+        distinct, position = (
+            np.unique(-lams, return_inverse=True) if len(lams) > 1 else (-lams, [0])
+        )
+        try:
+            solutions = self.program.solve(-distinct, settings)
+        except UnsupportedError:  # some obstacles show only in the answer
+            if self.solver == "fast":
+                raise
+            solutions = ConicProgram(self.problem, self.parameter).solve(-distinct, settings)
+        solutions = [self._rescued(s, -lam, settings) for s, lam in zip(solutions, distinct)]
+        _warn_if_unfinished(solutions, -distinct)
+        return [solutions[k] for k in position]
+
+    def _rescued(self, solution: Solution, lam: float, settings: Settings) -> Solution:
+        """A fast solve that found no dual point may be unbounded, which only cones can prove."""
+        lost = solution.certificate.gap is None and solution.status == cp.OPTIMAL_INACCURATE
+        if not (lost and solution.route == "fast" and self.solver == "auto"):
+            return solution
+        conic = ConicProgram(self.problem, self.parameter).solve(np.array([lam]), settings)[0]
+        return solution if conic.primal and not conic.certificate.ok else conic
+
+
+def _warn_if_unfinished(solutions: list[Solution], lams: Array) -> None:
+    unfinished = [k for k, s in enumerate(solutions) if s.primal and s.status != cp.OPTIMAL]
+    if unfinished:
+        first = solutions[unfinished[0]]
+        where = f" at {len(unfinished)} of {len(lams)} lams, first at {lams[unfinished[0]]:.6g}"
+        cause = "reached max_iter or max_time" if first.status == cp.USER_LIMIT else "stalled"
+        warn(
+            f"The answer is not certified optimal{where * (len(lams) > 1)}: "
+            f"{'; '.join(first.certificate.failures)}. The solver ({first.solver}) {cause}.",
+            ConvergenceWarning,
+        )
+
+
+def compile_problem(
+    problem: cp.Problem, parameter: cp.Parameter | None = None, solver: str = "auto"
+) -> Compiled:
+    """Check a problem and choose its program, which is a function of the scalar `parameter`."""
+    if solver not in SOLVERS:
+        raise ValueError(f"solver must be one of {', '.join(map(repr, SOLVERS))}, not {solver!r}.")
+    check_problem(problem, parameter)
+    try:
+        program, reason = _specialise(problem, parameter), "it accepts every term"
+    except UnsupportedError as obstacle:
+        if solver == "fast":
+            raise UnsupportedError(
+                f'No fast solver accepts this problem: {obstacle}. Use solver="auto" to fall '
+                "back on the conic route."
+            ) from None
+        return Compiled(problem, parameter, solver, ConicProgram(problem, parameter), str(obstacle))
+    if solver == "conic":
+        program, reason = ConicProgram(problem, parameter, program), "it was asked for"
+    return Compiled(problem, parameter, solver, program, reason)
+
+
+def _specialise(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:
+    try:
+        return _lower(problem, parameter)
+    except UnsupportedError:
+        if parameter is None:
+            raise
+        return _Recompiled(problem, parameter)
+
+
+def _lower(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:
+    reading, obstacle = read(problem, parameter), None
+    for lowering in LOWERINGS:
+        try:
+            program = lowering(reading)
+        except UnsupportedError as error:
+            obstacle = obstacle or error
+            continue
+        if program is None:
+            continue
+        if agrees(program, problem, parameter):
+            return program
+        warn(
+            f"The form compiled for the {program.solver} solver disagrees with the problem at a "
+            "test point, so it is not used. Please report this.",
+            CompilerWarning,
+        )
+        raise UnsupportedError("the compiled form disagrees with the problem at a test point")
+    raise obstacle or UnsupportedError("no solver knows its terms")
+
+
+class _Recompiled(Program):
+    """A problem whose parameter is more than a weight on the penalty: compiled at each value."""
+
+    def __init__(self, problem: cp.Problem, parameter: cp.Parameter) -> None:
+        self.problem, self.parameter = problem, parameter
+        self.sample = self._at(-1.0 if parameter.is_nonpos() else 1.0)
+        self.solver = self.sample.solver
+
+    def _at(self, lam: float) -> Program:
+        with holding({self.parameter: lam}):
+            return _lower(self.problem, None)
+
+    def describe(self) -> list[str]:
+        return self.sample.describe()
+
+    def solve(self, lams: Array, settings: Settings) -> list[Solution]:
+        return [self._solve_at(lam, settings) for lam in lams.tolist()]
+
+    def _solve_at(self, lam: float, settings: Settings) -> Solution:
+        program = self._at(lam)
+        solution = program.solve(np.zeros(1), settings)[0]
+        return replace(solution, duals=program.duals(solution, 0.0))
+
+    def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
+        return self._at(lam).certify(values, 0.0, settings)
+
+    def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
+        return self._at(lam).refine(solution, 0.0, settings)

@@ -1,0 +1,11 @@
+"""The kinds of problem that have a specialised solver, in order of preference."""
+
+from collections.abc import Callable
+
+from cvxpen.compiler.program import Program
+from cvxpen.compiler.reading import Reading
+from cvxpen.compiler.separable.program import SeparableProgram
+
+# Each gives a program, or None if the problem is not its kind at all, or raises UnsupportedError
+# with the term in its way. None of them may change the reading.
+LOWERINGS: list[Callable[[Reading], Program | None]] = [SeparableProgram]

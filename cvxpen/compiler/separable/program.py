@@ -1,0 +1,210 @@
+"""A loss and a separable penalty on listed columns, as a program."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from cvxpen.certificates.gap import evaluate
+from cvxpen.compiler.predictor import read_design
+from cvxpen.compiler.program import Balance, Entries, Probe, Solution, Values, without_optimum
+from cvxpen.compiler.reading import Reading
+from cvxpen.compiler.separable.bounds import read_box
+from cvxpen.compiler.separable.description import describe
+from cvxpen.compiler.separable.intercept import Intercept, find_intercept
+from cvxpen.compiler.separable.losses import find_loss
+from cvxpen.compiler.separable.penalty import Weights
+from cvxpen.compiler.working_set import WorkingSetProgram
+from cvxpen.dsl.variables import entry_name
+from cvxpen.solvers.settings import Settings
+from cvxpen.solvers.working_set.path import Start
+from cvxpen.terms.compression import compress
+from cvxpen.terms.losses.squared import Squared
+from cvxpen.terms.regression import ListedFeatures, Regression
+from cvxpen.terms.vectors import Array, Indices
+
+_CONIC_REACH = 1e-8  # an interior-point method does not get reliably closer than this
+_SLACK = 1e-7  # a pull this far inside its threshold, relatively, proves a zero
+
+
+class SeparableProgram(WorkingSetProgram):
+    """Coordinate k is ``unit[k]`` times entry ``order[k]`` of the variables, laid end to end.
+
+    The only exception is the intercept, which also holds what centring took from the data.
+    """
+
+    def __init__(self, reading: Reading) -> None:
+        self.unknowns, size = reading.unknowns, reading.reader.size
+        self.box = read_box(self.unknowns, reading.conditions, size)
+        (loss, predictor, _), rest = find_loss(reading.objective)
+        self.weights = Weights(*rest.linear_coefficients())
+        self.weights.add_terms(rest.terms)
+        self.order, self.penalty = self.weights.arrange(self.box.lower, self.box.upper)
+        self.unit = self.weights.unit[self.order]
+
+        design, offset = read_design(predictor, size, loss.weights)
+        self.design = design.reordered(self.order, 1 / self.unit)
+        if isinstance(loss, Squared):
+            loss, offset = Squared(loss.weights, loss.target - offset), np.zeros(len(offset))
+        self.intercept: Intercept | None
+        self.intercept, loss = find_intercept(self.design, self.penalty, loss)
+        regression = Regression(loss, offset, ListedFeatures(self.design, self.penalty))
+        super().__init__(regression, self.weights.constant, reading.sign)
+
+    def describe(self) -> list[str]:
+        return describe(self.regression, self.design, self.penalty, self.intercept is not None)
+
+    def solve(self, lams: Array, settings: Settings) -> list[Solution]:
+        if self.box.empty:
+            outcome = without_optimum(
+                cp.INFEASIBLE, self.sign, self.route, self.solver, settings.tol
+            )
+            return [outcome] * len(lams)
+        return super().solve(lams, settings)
+
+    def prepared(self, count: int) -> Regression:
+        loss, design = self.regression.loss, self.design
+        n, p = design.n, design.edges[-1]
+        full = design.blocks == 1 and sum(matrix.entries for matrix in design.matrices) == n * p
+        # One product X'X costs about as much as p / 30 lams do on the data themselves.
+        worthwhile = n >= 2 * p and n * p * count >= 2**16 and p <= 100 + 30 * count
+        if isinstance(loss, Squared) and full and worthwhile and (small := compress(design, loss)):
+            return Regression(
+                small[1], np.zeros(small[0].n), ListedFeatures(small[0], self.penalty)
+            )
+        return self.regression
+
+    def loose_groups(self) -> Indices | None:
+        penalty = self.penalty
+        fixed = penalty.weight[:, 0].any() or penalty.l1[:, 0].any() or penalty.tilt[:, 1].any()
+        if (
+            fixed
+            or self.box.empty
+            or (
+                penalty.ridge[:, 0].any() and not penalty.kinked(1.0)[penalty.ridge[:, 0] > 0].all()
+            )
+        ):
+            return None
+        return penalty.groups_of(np.flatnonzero(penalty.unpenalised(1.0)))
+
+    def decode(self, coordinates: Indices, points: Array) -> list[dict[int, Entries]]:
+        if self.intercept:
+            points = self.intercept.uncentred(coordinates, points)
+        entries, penalty = self.order[coordinates], self.penalty
+        values = points / self.unit[coordinates]
+        for limits, own in (penalty.lower, self.box.lower), (penalty.upper, self.box.upper):
+            values = np.where(points == limits[coordinates], own[entries], values)
+        return self._by_variable(entries, values)
+
+    def _by_variable(self, entries: Indices, rows: Array) -> list[dict[int, Entries]]:
+        order = entries.argsort()
+        entries, rows = entries[order], rows[:, order]
+        cuts = entries.searchsorted([unknown.first for unknown in self.unknowns]).tolist()
+        decoded: list[dict[int, Entries]] = [{} for _ in rows]
+        for unknown, start, stop in zip(self.unknowns, cuts, [*cuts[1:], len(entries)]):
+            index = entries[start:stop] - unknown.first
+            for primal, values in zip(decoded, rows[:, start:stop]):
+                primal[unknown.variable.id] = Entries(index, values)
+        return decoded
+
+    def encode(self, values: Values, lam: float) -> tuple[Start, float, float]:
+        given = self._flat(values)
+        feasible = np.minimum(np.maximum(given, self.box.lower), self.box.upper)
+        x = feasible[self.order] * self.unit
+        required = self.regression.features.required(lam)
+        groups = np.union1d(required, self.penalty.groups_of(np.flatnonzero(x)))
+        coordinates = self.regression.features.restrict(groups)[0]
+        x = x[coordinates]
+        if self.intercept:
+            x = self.intercept.centred(coordinates, x[None])[0]
+        below, above = self.box.lower - given, given - self.box.upper
+        bounded = np.isfinite(self.box.lower) | np.isfinite(self.box.upper)
+        extent = np.abs(given[bounded if feasible[bounded].any() else slice(None)]).max(initial=0.0)
+        return Start(groups, x), float(max(below.max(), above.max(), 0.0)), float(extent)
+
+    def names(self, coordinates: Indices) -> list[str]:
+        entries = self._by_variable(self.order[coordinates], np.ones((1, len(coordinates))))[0]
+        variables = [unknown.variable for unknown in self.unknowns]
+        return [
+            entry_name(v, index) for v in variables for index in entries[v.id].positions.tolist()
+        ]
+
+    def probe(self, rng: np.random.Generator, lam: float) -> Probe:
+        size, box = len(self.unit), self.box
+        draw = rng.uniform(0.5, 1.5, size) * rng.choice((-1.0, 1.0), size) / np.sqrt(size)
+        given = np.minimum(np.maximum(draw, box.lower), box.upper)
+        given = np.where(given == 0, np.minimum(np.maximum(-draw, box.lower), box.upper), given)
+        given = draw if box.empty else given
+        x, regression = given[self.order] * self.unit, self.regression
+        eta = (
+            regression.offset
+            + self.design.times(x)
+            - (self.intercept.level if self.intercept else 0.0)
+        )
+        summands = [
+            regression.loss_at(eta),
+            *self.penalty.values(x, lam),
+            *(self.constant * (1, lam)),
+        ]
+        residuals = {b.condition.constraint.id: b.residual(given) for b in box.bounds}
+        return Probe(self._unflat(given), summands, residuals)
+
+    def duals(self, solution: Solution, lam: float) -> Values:
+        if not (self.box.bounds and solution.primal):
+            return {}
+        x = self._flat(self._dense(solution.primal))
+        return self.box.multipliers(x, self.weights.excess(x, self._scores(solution, lam), lam))
+
+    def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance:
+        unknown = next(unknown for unknown in self.unknowns if unknown.variable is variable)
+        own, mix, weights = (
+            slice(unknown.first, unknown.first + unknown.size),
+            (1.0, lam),
+            self.weights,
+        )
+        association = (self._scores(solution, lam) - mix @ weights.tilt) / weights.unit
+        weight = np.append(mix @ weights.weight, 0.0)[weights.group]
+        return Balance(association[own], (mix @ weights.l1 / weights.unit)[own], weight[own])
+
+    def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
+        values, lams = self._dense(solution.primal), np.array([lam])
+        witness = self.witness(self.encode(values, lam)[0], lam, settings)
+        polished = self.solutions([witness], lams, settings)[0]
+        exact = self._flat(self._dense(polished.primal))
+        pinned = self.weights.pinned(exact, self._scores(polished, lam), lam, self.box, _SLACK)
+        start = self.encode(self._unflat(np.where(pinned, exact, self._flat(values))), lam)[0]
+        point, solver = self.witnessed(self.judge(start, lam, settings), witness), solution.solver
+        if (settings.tol < _CONIC_REACH or not point.certificate.ok) and not settings.limited:
+            certificate = replace(witness.certificate, tol=settings.tol)
+            point, solver = witness._replace(certificate=certificate), f"{solver}, polished"
+        refined = self.solutions([point], lams, settings)[0]
+        duals = solution.duals if solver == solution.solver else self.duals(refined, lam)
+        return replace(
+            refined,
+            route=solution.route,
+            solver=solver,
+            iterations=solution.iterations,
+            duals=duals,
+        )
+
+    def _scores(self, solution: Solution, lam: float) -> Array:
+        """Minus the loss's derivative in each entry of the variables."""
+        start = self.encode(self._dense(solution.primal), lam)[0]
+        points = evaluate(self.regression.restrict(start.groups)[1], start.values[None])
+        scores = np.empty(len(self.unit))
+        scores[self.order] = self.design.correlate(points.residuals)[0] * self.unit
+        return scores
+
+    def _dense(self, primal: Mapping[int, Entries]) -> Values:
+        return {u.variable.id: primal[u.variable.id].spread((u.size,)) for u in self.unknowns}
+
+    def _flat(self, values: Values) -> Array:
+        return np.concatenate([np.ravel(values[u.variable.id]) for u in self.unknowns], dtype=float)
+
+    def _unflat(self, flat: Array) -> dict[int, Any]:
+        return {
+            u.variable.id: flat[u.first : u.first + u.size].reshape(u.variable.shape)
+            for u in self.unknowns
+        }

@@ -1,0 +1,24 @@
+"""Labels of any type: classes, folds and groups."""
+
+from typing import Any
+
+import numpy as np
+
+from cvxpen.data.arrays import as_column, missing
+from cvxpen.terms.vectors import Indices
+
+
+def encode(labels: np.ndarray, name: str) -> tuple[np.ndarray, Indices]:
+    """The distinct labels in sorted order, and the position of each entry among them."""
+    if len(absent := np.flatnonzero(missing(labels))):
+        raise ValueError(f"{name} has a missing value (NaN or None) at position {absent[0]}.")
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError(f"{name} mixes labels that cannot be sorted together.") from None
+
+
+def read_labels(values: Any, name: str, n: int) -> tuple[np.ndarray, Indices]:
+    """`encode` for a label in each of n rows."""
+    mixed = isinstance(values, list | tuple) and len(set(map(type, values))) > 1
+    return encode(as_column(np.asarray(values, object if mixed else None), name, n), name)

@@ -1,0 +1,62 @@
+"""Evaluating and describing expression trees, without touching the values that they hold."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from cvxpen.dsl.private import Atom, apply
+
+
+def evaluate(expression: cp.Expression, values: Mapping[int, Any]) -> Any:
+    """CVXPY's own value of an expression, with `values` for variables and parameters, by id."""
+    known: dict[int, Any] = {}
+
+    def value_of(node: cp.Expression) -> Any:
+        if not isinstance(node, Atom):
+            given = isinstance(node, cp.Variable | cp.Parameter) and node.id in values
+            return np.asarray(values[node.id]) if given else _held(node)
+        if id(node) not in known:
+            arguments = [value_of(argument) for argument in node.args]
+            known[id(node)] = apply(node, arguments) if node.size else np.empty(node.shape)
+        return known[id(node)]
+
+    return value_of(expression)
+
+
+def _held(leaf: cp.Expression) -> Any:
+    value = leaf.value
+    return np.asarray(value) if np.isscalar(value) else value
+
+
+def nodes(*roots: Any) -> Iterator[Any]:
+    """Every node under the roots, once each, parents first."""
+    seen, waiting = set(), list(roots)
+    while waiting:
+        node = waiting.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            waiting.extend(node.args)
+            yield node
+
+
+def constant(value: Any, name: str) -> cp.Constant:
+    """Data that prints as its name."""
+    return cp.Constant(value, name=name)
+
+
+def sketch(node: Any) -> str:
+    """A short name for an expression or a constraint, with its data shown by shape."""
+
+    def brief(node: Any, depth: int) -> Any:
+        if isinstance(node, cp.Constant) and node.size > 1 and "[" in node.name():
+            return cp.Parameter(node.shape, name=f"<{'x'.join(map(str, node.shape))}>")
+        if not node.args:
+            return node
+        if isinstance(node, Atom) and (depth == 0 or len(node.args) > 6):
+            return cp.Parameter(node.shape, name="...")
+        return node.copy([brief(argument, depth - 1) for argument in node.args])
+
+    return textwrap.shorten(str(brief(node, 6)), 160, placeholder=" ...")

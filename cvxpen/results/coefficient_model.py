@@ -1,0 +1,180 @@
+"""Models whose answer is a vector of coefficients."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.choose import compile_problem
+from cvxpen.compiler.program import Entries, Program, Solution, Values
+from cvxpen.data.arrays import read_floats, read_number
+from cvxpen.data.limits import Limits
+from cvxpen.dsl.penalties import scaled
+from cvxpen.dsl.trees import sketch
+from cvxpen.dsl.variables import labelled
+from cvxpen.errors import NotConvexError
+from cvxpen.results.fit import CoefficientPath, Deferred, Fit, Layout
+from cvxpen.results.model import Model, lam_parameter
+from cvxpen.results.outcome import outcome_of
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.vectors import Array
+
+Penalise = Callable[[cp.Expression], cp.Expression]
+Constraints = Callable[[cp.Expression], Iterable[cp.Constraint] | cp.Constraint]
+
+
+class Coefficients:
+    """The unknown of a model, its bounds, and the spreads by which its penalty sees it."""
+
+    def __init__(self, layout: Layout, limits: Limits, spreads: Array) -> None:
+        self.layout, self.limits, latent = layout, limits, layout.latent
+        self.spreads = spreads if latent is None else spreads[latent]
+        self.variable = labelled(
+            len(self.spreads), "beta" if latent is None else "v", layout.describe
+        )
+
+    @property
+    def coef(self) -> cp.Expression:
+        """β: the variable, or the sum of its parts."""
+        latent = self.layout.latent
+        if latent is None:
+            return self.variable
+        return (
+            sp.csc_array((np.ones(len(latent)), latent, np.arange(len(latent) + 1))) @ self.variable
+        )
+
+    def bounds(self) -> list[cp.Constraint]:
+        """The limits as constraints, and zeros for the groups that are excluded."""
+        groups, latent = self.layout.groups, self.layout.latent
+        lower, upper = self.limits.lower, self.limits.upper
+        constraints = []
+        if latent is not None:
+            # The parts of a shortest sum share its sign, so a bound of zero passes to them.
+            constraints = _box(
+                self.coef, np.where(lower == 0, -np.inf, lower), np.where(upper == 0, np.inf, upper)
+            )
+            lower, upper = (
+                np.where(lower == 0, 0.0, -np.inf)[latent],
+                np.where(upper == 0, 0.0, np.inf)[latent],
+            )
+        if groups is not None and groups.excluded.any():
+            constraints.append(self.variable[groups.by_member(groups.excluded)] == 0)
+        return constraints + _box(self.variable, lower, upper)
+
+
+def _box(x: cp.Expression, lower: Array, upper: Array) -> list[cp.Constraint]:
+    fixed = lower == upper
+    below, above = (lower > -np.inf) & ~fixed, (upper < np.inf) & ~fixed
+    sides = [(fixed, lower, "__eq__"), (below, lower, "__ge__"), (above, upper, "__le__")]
+    return [
+        getattr(x if m.all() else x[m], relation)(limit[m])
+        for m, limit, relation in sides
+        if m.any()
+    ]
+
+
+class CoefficientModel(Model[Fit]):
+    """Minimise loss + lam · penalty(β), subject to the bounds and constraints(β)."""
+
+    def __init__(
+        self,
+        coefficients: Coefficients,
+        loss: cp.Expression,
+        penalty: Penalise,
+        lam: float | None,
+        constraints: Constraints | None = None,
+        intercept: cp.Variable | None = None,
+    ) -> None:
+        self._coefficients, self._intercept = coefficients, intercept
+        self.method, self.lam = coefficients.layout.method, lam_parameter(lam)
+        self._penalty = _checked(penalty(scaled(coefficients.spreads, coefficients.variable, "s")))
+        given = [] if constraints is None else constraints(coefficients.coef)
+        given = list(given) if isinstance(given, Iterable) else [given]
+        objective = cp.Minimize(loss + self.lam * self._penalty)
+        self.problem = cp.Problem(objective, coefficients.bounds() + given)
+
+    def certify(
+        self, coef: Any, intercept: Any = 0.0, lam: float | None = None, tol: float = 1e-6
+    ) -> Certificate:
+        """Judge anyone's coefficients and intercept as an answer to this model at `lam`."""
+        schema, lam, settings = self._coefficients.layout.schema, self._read_lam(lam), Settings(tol)
+        named = schema.by_name(coef)
+        coef = (
+            read_floats(coef, "coef").squeeze()
+            if named is None
+            else schema.read_per_feature(named, "coef", 0.0)
+        )
+        if coef.size != schema.size or coef.ndim > 1:
+            raise ValueError(
+                f"coef has shape {coef.shape}, but the model has {schema.size} features."
+            )
+        if not np.isfinite(coef).all():
+            raise ValueError("coef holds NaN or an infinite value.")
+        intercept = read_number(np.asarray(intercept or 0.0), "intercept", -np.inf)
+        if self._intercept is None and intercept != 0:
+            raise ValueError(
+                f"The model has no intercept, but the answer has one of {intercept:g}."
+            )
+        values = dict(self._completed(coef.reshape(-1)))
+        if self._intercept is not None:
+            values[self._intercept.id] = np.float64(intercept)
+        return self._compile("auto").program.certify(values, lam, settings)
+
+    def _completed(self, coef: Array) -> Values:
+        """β, with the best values of any other variables that the penalty has."""
+        coefficients, known = self._coefficients, (self._coefficients.variable, self._intercept)
+        others = [v for v in self.problem.variables() if all(v is not k for k in known)]
+        latent = coefficients.layout.latent
+        if latent is None and not others:
+            return {coefficients.variable.id: coef}
+        inner = [
+            c
+            for c in self.problem.constraints
+            if others and {v.id for v in c.variables()} & {v.id for v in others}
+        ]
+        fixed = [coefficients.coef == coef]
+        groups = coefficients.layout.groups
+        if groups is not None and groups.excluded.any():
+            fixed.append(coefficients.variable[groups.by_member(groups.excluded)] == 0)
+        completion = cp.Problem(cp.Minimize(self._penalty), fixed + inner)
+        solution = compile_problem(completion).program.solve(np.zeros(1), Settings(tol=1e-9))[0]
+        values = {
+            v.id: solution[v] if solution.primal else np.zeros(v.shape)
+            for v in completion.variables()
+        }
+        if latent is None:
+            return {**values, coefficients.variable.id: coef}
+        # Sharing each coefficient out in the proportions found makes the parts sum to it exactly.
+        shares = np.abs(np.asarray(values[coefficients.variable.id])) + 1e-300
+        return {
+            coefficients.variable.id: shares / np.bincount(latent, shares)[latent] * coef[latent]
+        }
+
+    def _fit(self, solution: Solution, lam: float, program: Program) -> Fit:
+        coefficients, intercept = self._coefficients, 0.0
+        if self._intercept is not None:
+            intercept = sum(solution.primal[self._intercept.id].values.tolist(), 0.0)
+        index, values = solution.primal[coefficients.variable.id]
+        parts = Entries(index[values != 0], values[values != 0])
+        balance = Deferred(partial(program.balance, solution, coefficients.variable, lam))
+        return Fit(*outcome_of(solution, lam), intercept, parts, coefficients.layout, balance)
+
+    def _path(self, fits: list[Fit], options: dict[str, Any]) -> CoefficientPath:
+        return CoefficientPath(fits, self, options)
+
+
+def _checked(penalty: Any) -> cp.Expression:
+    if not isinstance(penalty, cp.Expression) or penalty.size != 1:
+        found = (
+            f"shape {penalty.shape}; sum it"
+            if isinstance(penalty, cp.Expression)
+            else repr(penalty)
+        )
+        raise ValueError(f"penalty must return a scalar CVXPY expression, but it returned {found}.")
+    if not penalty.is_convex():
+        raise NotConvexError(f"The penalty {sketch(penalty)} is not convex by CVXPY's rules.")
+    return penalty

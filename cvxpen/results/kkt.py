@@ -1,0 +1,36 @@
+"""Tables of the optimality conditions: each residual association against its threshold."""
+
+import numpy as np
+
+from cvxpen.compiler.program import Balance
+from cvxpen.data.groups import Groups
+from cvxpen.results.table import Table
+from cvxpen.terms.vectors import Array
+
+
+def feature_table(names: np.ndarray, coef: Array, balance: Balance, groups: Groups | None) -> Table:
+    """A row for each feature. Inside a group, the threshold is only that of the l1 part."""
+    columns = {"feature": names}
+    if groups is not None:
+        columns["group"] = groups.by_member(_objects(groups.names))
+    numbers = {"coef": coef, "association": balance.association, "threshold": balance.l1}
+    return Table({**columns, **numbers, "status": np.where(coef != 0, "in", "out")})
+
+
+def group_table(groups: Groups, coef: Array, balance: Balance) -> Table:
+    """A row for each group. One that no group norm acts on shows its l1 thresholds instead."""
+    weight = np.maximum.reduceat(balance.weight[groups.members], groups.starts[:-1])
+    pull = np.abs(balance.association)
+    excess = groups.norms(np.maximum(pull - balance.l1, 0.0) * (balance.weight > 0))
+    lengths = groups.norms(coef)
+    columns = {
+        "group": _objects(groups.names),
+        "norm": lengths,
+        "association": np.where(weight > 0, excess, groups.norms(pull)),
+        "threshold": np.where(weight > 0, weight, groups.norms(balance.l1)),
+    }
+    return Table({**columns, "status": np.where(lengths > 0, "in", "out")})
+
+
+def _objects(labels: list[object]) -> np.ndarray:
+    return np.fromiter(labels, object, len(labels))
