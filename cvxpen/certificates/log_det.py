@@ -47,10 +47,15 @@ class Evidence:
         gap = max(self.objective - other.objective + other.gap, 0.0)
         return replace(self, gap=gap, rounding=2 * other.rounding) if gap < self.gap else self
 
-    def certificate(self, tol: float) -> Certificate:
-        """The verdict at a tolerance, on the scale of the number of variables."""
+    def worse_by(self, excess: float) -> "Evidence":
+        """The evidence for a point whose objective is higher by this much."""
+        return replace(self, objective=self.objective + excess, gap=self.gap + excess)
+
+    def certificate(self, tol: float, weight: float = 1.0) -> Certificate:
+        """The verdict on a multiple of the objective. Its scale is the number of variables."""
+        gap, scale, rounding = (float(weight * x) for x in (self.gap, self.size, self.rounding))
         residual = math.sqrt(self.squared_residual / self.size)
-        return Certificate(self.gap, residual, tol, scale=self.size, rounding=self.rounding)
+        return Certificate(gap, residual, tol, scale, rounding)
 
 
 def assess(problem: Graphical, precision: sp.csr_array) -> Evidence:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from cvxpen.terms.blocks import pack, submatrix
 from cvxpen.terms.compiled import kernel
+from cvxpen.terms.vectors import EPS
 
 _TILE = 32
 
@@ -30,6 +31,11 @@ class Graphical:
     variances: np.ndarray
     penalty: np.ndarray
     labels: np.ndarray
+
+    def __post_init__(self) -> None:
+        # The caller's arrays may be read-only, and Numba would compile a second set of kernels.
+        for name in "S", "penalty":
+            object.__setattr__(self, name, _read_only(getattr(self, name)))
 
     def __len__(self) -> int:
         return len(self.S)
@@ -67,7 +73,7 @@ class Graphical:
     def clip(self, guess: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
         """The symmetric W with |W - S| ≤ Λ and this diagonal that is nearest to a guess."""
         W = np.empty_like(self.S)
-        _clip(self.S, self.penalty, np.ascontiguousarray(guess), W)
+        _clip(self.S, self.penalty, _read_only(np.ascontiguousarray(guess)), W)
         np.fill_diagonal(W, diagonal)
         return W
 
@@ -90,6 +96,28 @@ class Graphical:
         slopes = self.S.take(cells) + np.copysign(limits, precision.data)
         slopes[diagonal] = self.variances[rows[diagonal]]
         return cells, slopes
+
+
+def is_symmetric(matrix: np.ndarray) -> bool:
+    """Whether a C-ordered square matrix equals its transpose but for the last bits."""
+    return _count_asymmetric(_read_only(matrix)) == 0
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@kernel
+def _count_asymmetric(matrix: np.ndarray) -> int:
+    count = 0
+    for first in range(0, len(matrix), _TILE):
+        last = min(first + _TILE, len(matrix))
+        for j in range(last):
+            for i in range(np.uint64(first), np.uint64(last)):
+                count += abs(matrix[j, i] - matrix[i, j]) > 4 * EPS * abs(matrix[j, i])
+    return count
 
 
 @kernel

@@ -37,11 +37,12 @@ class Ascent:
         self._iterate = Iterate.around(self.W)
         self.change = self.rate = math.inf
         self._work = self._sweeps_at_newton = 0
+        self._wait, self._change_at_newton = 3, math.inf
 
     def guess(self, precision: sp.csr_array | None) -> None:
         """Start each column's regression from a precision matrix, or from nothing."""
         iterate = self._iterate
-        self.change = math.inf
+        self.change = self._change_at_newton = math.inf
         if precision is None:
             iterate.degrees[:], iterate.roots[:] = 0, self.problem.variances**-0.5
             return
@@ -71,7 +72,7 @@ class Ascent:
         if self.sweeps >= (self.settings.max_iter or _MAX_SWEEPS):
             raise OutOfBudget
         # Newton waits until the sweeps have cost what it will, so it at most doubles the time.
-        if self.rate > _SLOW and self.sweeps >= self._sweeps_at_newton + 3:
+        if self.rate > _SLOW and self.sweeps >= self._sweeps_at_newton + self._wait:
             unknowns = len(self.W) + int(self._iterate.degrees.sum()) // 2
             if self._work >= newton_cost(len(self.W), unknowns):
                 self._newton()
@@ -90,7 +91,9 @@ class Ascent:
         self.change, self.rate = change, change / self.change if self.change else 0.0
 
     def _newton(self) -> None:
-        self._work, self._sweeps_at_newton = 0, self.sweeps
+        # Near the limit of float64, Newton's steps add more noise than they remove.
+        self._wait = 2 * self._wait if self.change >= self._change_at_newton else self._wait
+        self._work, self._sweeps_at_newton, self._change_at_newton = 0, self.sweeps, self.change
         precision = self.precision()
         W = self.problem.align(self.W, precision)
         np.fill_diagonal(W, self.W.diagonal())

@@ -17,6 +17,7 @@ from cvxpen.terms.graphical import Graphical
 _FIRST_TOL = 6e-3
 _FORCING = 0.02  # Columns are solved to this share of the last sweep's change.
 _HASTY_SWEEPS = 25  # Sweeps can circle on an indefinite W, so it is tested this often.
+_SMALL = 64
 _PATIENCE = 200  # Sweeps without a new least change, after which rounding is taken to have won.
 
 
@@ -56,7 +57,8 @@ def _converge(ascent: Ascent, hasty: bool) -> Answer:
     problem, tol = ascent.problem, ascent.settings.tol
     # The columns' tolerance is relative to Θ's diagonal, which the first sweep has yet to find.
     column_tol = _FIRST_TOL if hasty else 1e-12
-    due, least, stalled = tol, math.inf, 0
+    # The entries' error is the gap's square root, so where sweeps cost next to nothing, overshoot.
+    due, least, stalled = tol / 100 if len(problem) < _SMALL else tol, math.inf, 0
     while stalled < _PATIENCE:
         ascent.step(column_tol)
         least, stalled = min(least, ascent.change), 0 if ascent.change < least else stalled + 1

@@ -32,6 +32,16 @@ class GraphicalSolution:
     duals: list[np.ndarray]
     penalty: np.ndarray
 
+    def dual_at(self, cells: np.ndarray) -> np.ndarray:
+        """The entries of W at these flat positions."""
+        values, (rows, columns) = np.zeros(len(cells)), np.divmod(cells, self.precision.shape[0])
+        for block, W in zip(self.blocks, self.duals) if len(cells) else ():
+            inside = np.isin(rows, block) & np.isin(columns, block)
+            values[inside] = W[
+                block.searchsorted(rows[inside]), block.searchsorted(columns[inside])
+            ]
+        return values
+
     def share(self, penalty: np.ndarray) -> float:
         """The largest t ≤ 1 for which t times this solution's Λ lies within another."""
         lower = penalty < self.penalty

@@ -1,0 +1,1 @@
+"""Reading a problem as a graphical lasso."""

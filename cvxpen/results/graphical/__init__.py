@@ -1,0 +1,1 @@
+"""The model, fits, selection rules and plots of the graphical lasso."""

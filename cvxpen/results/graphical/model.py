@@ -1,0 +1,140 @@
+"""Models whose answer is a precision matrix."""
+
+import math
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.program import Program, Solution
+from cvxpen.data.arrays import read_lams, read_number
+from cvxpen.data.covariance import Covariance, read_square
+from cvxpen.results.cross_validation import Rows
+from cvxpen.results.graphical import selection
+from cvxpen.results.graphical.fit import GraphicalFit, GraphicalPath, Variables
+from cvxpen.results.model import Model, lam_parameter
+from cvxpen.results.outcome import outcome_of
+from cvxpen.results.path import Path
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.vectors import Array, Indices
+
+Declare = Callable[[cp.Variable, Covariance, cp.Parameter], cp.Problem]
+
+
+class GraphicalModel(Model[GraphicalFit]):
+    """A graphical lasso. Beside `cv`, it can choose lam by `ebic` and by `stars`.
+
+    Default grids end at 0.01 `lam_max` if there are more rows than variables, and else at 0.1.
+
+    Attributes:
+        variable: Θ, the problem's `cvxpy.Variable`.
+    """
+
+    method = "graphical_lasso"
+
+    def __init__(self, covariance: Covariance, declare: Declare, lam: float | None) -> None:
+        self._covariance, self._declare, self.lam = covariance, declare, lam_parameter(lam)
+        self.variable = cp.Variable(covariance.S.shape, "Theta", symmetric=True)
+        self.problem = declare(self.variable, covariance, self.lam)
+
+    def certify(self, precision: Any, lam: float | None = None, tol: float = 1e-6) -> Certificate:
+        """Judge anyone's precision matrix as an answer to this model at `lam`."""
+        lam, settings = self._read_lam(lam), Settings(tol)
+        values = {self.variable.id: read_square(precision, "precision", self._covariance.schema)}
+        return self._compile("auto").program.certify(values, lam, settings)
+
+    def ebic(
+        self, lams: Any = None, gamma: float = 0.5, n_lams: int = 30, **options: Any
+    ) -> selection.Selection:
+        """Choose lam by the extended BIC (Foygel and Drton, 2010). With E edges, that is
+
+            n (tr(SΘ) - log det Θ) + E log n + 4 gamma E log p.
+
+        ``gamma=0`` gives the ordinary BIC. The grid and the other options are those of `path`.
+        """
+        gamma, n = read_number(gamma, "gamma"), self._covariance.n_samples
+        if n is None:
+            raise ValueError("The extended BIC needs the sample size: pass n_samples= with S.")
+        return selection.by_ebic(self.path(lams, n_lams, **options), self._covariance.S, n, gamma)
+
+    def stars(
+        self,
+        lams: Any = None,
+        threshold: float = 0.05,
+        subsamples: int = 20,
+        subsample_size: int | None = None,
+        seed: int = 0,
+        n_lams: int = 30,
+        lam_min_ratio: float | None = None,
+        **options: Any,
+    ) -> selection.StabilitySelection:
+        """Choose the densest graph that is stable under subsampling (Liu et al., 2010).
+
+        If a pair is an edge in a share q of the subsamples, the instability is the mean of
+        2q(1 - q) over pairs. The choice is the least lam down to which that stays within
+        `threshold`. By default a subsample has 10 sqrt(n) rows, but at most 0.8 n. The grid and
+        the other options are those of `path`.
+        """
+        threshold = read_number(threshold, "threshold", high=0.5)
+        weightings = self._subsamples(subsamples, subsample_size, seed)
+        if lams is None:
+            lams = self._grid(self._compile("auto").program, n_lams, lam_min_ratio)
+        lams = read_lams(lams)
+
+        def paths() -> Iterator[Path[GraphicalFit]]:
+            for k, weights in enumerate(weightings):
+                try:
+                    yield self._training(weights).path(lams, **options)
+                except ValueError as error:
+                    raise type(error)(f"In subsample {k}: {error}") from None
+
+        frequencies = selection.edge_frequencies(paths())
+        scores, best = selection.most_stable(lams, frequencies, threshold)
+        fit = self.path([lams[best]], **options)[0]
+        return selection.StabilitySelection(
+            "instability", lams, scores, fit.lam, fit, frequencies[best]
+        )
+
+    def _subsamples(self, count: Any, size: Any, seed: int) -> list[Array]:
+        """The weights of the rows in each subsample."""
+        weights, rng = self._rows().weights, np.random.default_rng(seed)
+        rows = np.flatnonzero(weights)
+        size = int(min(10 * math.sqrt(len(rows)), 0.8 * len(rows))) if size is None else size
+        if not (isinstance(count, Integral) and int(count) >= 2):
+            raise ValueError(f"subsamples must be an integer of at least 2, but it is {count!r}.")
+        if not (isinstance(size, Integral) and 2 <= int(size) < len(rows)):
+            raise ValueError(
+                f"subsample_size must be an integer of at least 2 and less than the {len(rows)} "
+                f"rows, but it is {size!r}."
+            )
+        draws = (rng.choice(rows, int(size), replace=False) for _ in range(count))
+        return [np.bincount(d, weights[d], len(weights)) / weights[d].sum() for d in draws]
+
+    def _fit(self, solution: Solution, lam: float, program: Program) -> GraphicalFit:
+        (cells, values), covariance = solution.primal[self.variable.id], self._covariance
+        precision = sp.csr_array((values, np.divmod(cells, len(covariance.S))), covariance.S.shape)
+        variables = Variables(covariance.schema, covariance.mean, covariance.scale)
+        return GraphicalFit(*outcome_of(solution, lam), precision, variables)
+
+    def _path(self, fits: list[GraphicalFit], options: dict[str, Any]) -> GraphicalPath:
+        return GraphicalPath(fits, self, options)
+
+    def _lam_min_ratio(self) -> float:
+        return 0.01 if (self._covariance.n_samples or 0) > len(self._covariance.S) else 0.1
+
+    def _rows(self) -> Rows:
+        if self._covariance.weights is None:
+            raise ValueError("Resampling needs the rows, so pass data= rather than S.")
+        return Rows(self._covariance.weights)
+
+    def _training(self, weights: Array) -> "GraphicalModel":
+        return GraphicalModel(self._covariance.reweighted(weights), self._declare, None)
+
+    def _held_out(self, path: Path[GraphicalFit], rows: Indices) -> Array:
+        data: Any = self._covariance.rows
+        held, weights = data[rows], self._rows().weights[rows]
+        return np.average([-2 * fit.log_likelihood(held) for fit in path], axis=1, weights=weights)
