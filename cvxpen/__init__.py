@@ -13,10 +13,13 @@ from cvxpen.errors import (
 )
 from cvxpen.methods.covariance_lasso import covariance_lasso
 from cvxpen.methods.elastic_net import elastic_net, grouping_bound, lasso
+from cvxpen.methods.graphical_lasso import graphical_lasso
 from cvxpen.methods.group_lasso import group_lasso, overlapping_group_lasso, sparse_group_lasso
 from cvxpen.methods.regression import regression
 from cvxpen.results.cross_validation import CrossValidation
 from cvxpen.results.fit import Fit
+from cvxpen.results.graphical.fit import GraphicalFit
+from cvxpen.results.graphical.model import GraphicalModel
 from cvxpen.results.model import Model
 from cvxpen.results.path import Path
 from cvxpen.results.table import Table
@@ -28,6 +31,8 @@ __all__ = [
     "CrossCheck",
     "CrossValidation",
     "Fit",
+    "GraphicalFit",
+    "GraphicalModel",
     "Model",
     "NoOptimumError",
     "NotConvexError",
@@ -40,6 +45,7 @@ __all__ = [
     "cross_check",
     "elastic_net",
     "explain",
+    "graphical_lasso",
     "group_lasso",
     "grouping_bound",
     "lasso",

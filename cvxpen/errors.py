@@ -3,6 +3,9 @@
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from cvxpy import DCPError
 
@@ -27,8 +30,24 @@ class CompilerWarning(UserWarning):
     """The problem is probably not what was meant, or the compiler distrusts its own reading."""
 
 
+_held: ContextVar[list[Warning] | None] = ContextVar("held", default=None)
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[Warning]]:
+    """Collect this thread's warnings in a list, instead of showing them."""
+    held: list[Warning] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's line, however deep inside the package the cause lies."""
+    if (held := _held.get()) is not None:
+        return held.append(category(message))
     package, frame, level = os.path.dirname(__file__), sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1

@@ -58,7 +58,7 @@ class Applied(Source):
 
 
 class Piece(NamedTuple):
-    """``out[rows] += scale * source[columns]``. None stands for 0, 1, 2, ... and saves storing it."""
+    """``out[rows] += scale * source[columns]``. None stands for 0, 1, 2, ..., unstored."""
 
     rows: Indices | None = None
     columns: Indices | None = None

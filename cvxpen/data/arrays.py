@@ -106,7 +106,7 @@ def read_matrix(values: Any, name: str, labels: Sequence[Any] | None = None) -> 
         )
     if not (sp.issparse(matrix) or matrix.flags.forc):
         matrix = np.ascontiguousarray(matrix)
-    entries = matrix.data if sp.issparse(matrix) else matrix.ravel("K")
+    entries = np.ravel(matrix.data if sp.issparse(matrix) else matrix, "K")
     with np.errstate(all="ignore"):
         if math.isfinite(entries @ entries):  # one quick pass, with no array of flags
             return matrix

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import cvxpy as cp
 
 
-def labelled(size: int, name: str, describe: Callable[[int], str]) -> cp.Variable:
-    """A vector whose entry k is called ``describe(k)``."""
-    variable = cp.Variable(size, name=name)
+def labelled(shape: int | tuple[int, ...], name: str, describe: Callable[[int], str]) -> cp.Variable:
+    """A variable whose entry k, counted in C order, is called ``describe(k)``."""
+    variable = cp.Variable(shape, name=name)
     variable.describe_entry = describe
     return variable
 

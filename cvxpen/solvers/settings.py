@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
@@ -13,6 +14,7 @@ class Settings:
     tol: float = 1e-6
     max_iter: int | None = None
     max_time: float | None = None
+    progress: Callable[[int], object] | None = None  # told how many more lams are finished
     started: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

@@ -83,7 +83,11 @@ class Design:
         return points @ (means[:, None] * in_block)
 
     def _admit(self, sources: Indices, rows: Array | sp.csr_array) -> None:
+        # Whatever a row of no weight holds, it must not count towards a column's norm.
+        ignored = np.flatnonzero(self.weights == 0) if self.weights is not None else ()
         if not isinstance(rows, np.ndarray):
+            if len(ignored):
+                rows.data[np.isin(rows.indices, ignored)] = 0.0
             full = np.diff(rows.indptr) > _DENSE_SHARE * self.n
             self._pool.add_sparse(sources[~full], rows[~full] if full.any() else rows)
             sources, rows = sources[full], rows[full].toarray()
@@ -95,6 +99,8 @@ class Design:
             remainder = rows @ self.weights * centred
             rows -= remainder[:, None]
             self.means[sources] = reference + remainder
+        if len(ignored):
+            rows[:, ignored] = 0.0
         self._pool.add_dense(sources, rows)
 
 

@@ -49,7 +49,10 @@ def solve_path(
     """Solve at each lam, which is quickest from the largest down."""
     path = _Path(problem, lams, settings, start)
     while not path.finished:
+        before = len(path.solved)
         path.advance()
+        if settings.progress:
+            settings.progress(len(path.solved) - before)
     return [path.solved[k] for k in range(len(lams))]
 
 
