@@ -1,115 +1,272 @@
-"""Cross-validation, once for every model."""
+"""Cross-validation, once for every model. Held-out rows get no weight, so nothing is copied."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
+from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 
-from cvxpen.data.labels import read_labels
+from cvxpen.certificates.certificate import Certificate
 from cvxpen.errors import warn
+from cvxpen.results.folds import Fold, Rows, fold_numbers
+from cvxpen.results.measures import Measure
 from cvxpen.results.path import FitType
+from cvxpen.results.progress import progress_bar
+from cvxpen.results.table import Table
+from cvxpen.results.workers import run_tasks
 from cvxpen.terms.vectors import Array, Indices
 
 if TYPE_CHECKING:
     from cvxpen.results.model import Model
 
-
-class Rows(NamedTuple):
-    """The weight of each row, and the classes that folds should share evenly."""
-
-    weights: Array
-    strata: np.ndarray | None = None
+__all__ = ["Candidate", "CrossValidation", "Curve", "Rows", "cross_validate", "read_grid"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Generic[FitType]):
-    """Held-out error along a grid. With fold errors e_k and shares q_k of the weight,
+class Curve(NamedTuple):
+    """The held-out score along the lams of one setting of the grid. See `CrossValidation`."""
 
-        mean = Σ q_k e_k,    se = sqrt(Σ q_k (e_k - mean)² / (folds - 1)).
-
-    Attributes:
-        lams: The grid.
-        mean: The mean error at each lam.
-        se: Its standard error.
-        lam_min: The largest lam with the least mean error.
-        lam_1se: The largest lam whose mean error is within one standard error of that.
-        folds: The fold of each row, counted from 0; -1 for a row of no weight.
-    """
-
+    setting: dict[str, Any]
     lams: Array
     mean: Array
     se: Array
     lam_min: float
     lam_1se: float
+    scores: Array
+
+    @property
+    def best(self) -> int:
+        """The position of `lam_min`."""
+        return int((self.lams == self.lam_min).argmax())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Generic[FitType]):
+    """Held-out scores along a grid. With fold scores e_k and shares q_k of the weight,
+
+        mean = Σ q_k e_k,    se = sqrt(Σ q_k (e_k - mean)² / (folds - 1)).
+
+    Attributes:
+        setting: The best values of the arguments in `grid`. The next six are at this setting.
+        lams: The lams.
+        mean: The mean score at each lam.
+        se: Its standard error.
+        lam_min: The largest lam with the best mean score.
+        lam_1se: The largest lam whose mean score is within one standard error of that.
+        scores: The score of each fold, with a column for each lam.
+        curves: Those seven for every setting of the grid.
+        measure: The name of the score. Higher is better only for "auc" and "concordance".
+        folds: The fold that held out each row, counted from 0; -1 if none did.
+        linear_predictors: For each lam and row, that of the fit which held the row out: their mean
+            if several did, and NaN if none did. None for a model that has no response.
+        predictions: The same on the scale of the response.
+        certificates: Those of every fit in every fold.
+    """
+
+    setting: dict[str, Any]
+    lams: Array
+    mean: Array
+    se: Array
+    lam_min: float
+    lam_1se: float
+    scores: Array
+    curves: list[Curve]
+    measure: str
     folds: Indices
+    linear_predictors: Array | None
+    predictions: Array | None
+    certificates: list[Certificate]
     _fits: dict[str, FitType]
 
     def fit(self, rule: str = "min") -> FitType:
         """The fit on all rows at `lam_min` (rule "min") or at `lam_1se` (rule "1se")."""
-        if rule not in self._fits:
+        if rule not in ("min", "1se"):
             raise ValueError(f'rule must be "min" or "1se", not {rule!r}.')
         return self._fits[rule]
 
+    def summary(self) -> Table:
+        """For each setting, the lams that the two rules choose, and the score at `lam_min`."""
+        curves = self.curves
+        columns = {name: [_shown(c.setting[name]) for c in curves] for name in self.setting}
+        columns |= {
+            "lam_min": [c.lam_min for c in curves],
+            "lam_1se": [c.lam_1se for c in curves],
+            self.measure: [c.mean[c.best] for c in curves],
+            "se": [c.se[c.best] for c in curves],
+        }
+        return Table(columns, repr(self))
+
     def plot(self, ax: Any = None) -> Any:
-        """Draw the mean error and its standard error against lam, and return the axes."""
+        """Draw the mean score against lam, with a line for each setting, and return the axes."""
         import matplotlib.pyplot as plt
 
         ax = ax or plt.subplots()[1]
-        ax.errorbar(self.lams, self.mean, self.se, fmt="o", markersize=3, ecolor="lightgray")
-        ax.axvline(self.lam_min, color="C1", linestyle="--", label="least error")
-        ax.axvline(self.lam_1se, color="C2", linestyle=":", label="one standard error")
-        ax.set(xscale="log", xlabel="lam", ylabel="held-out error")
+        for curve in self.curves:
+            lams, mean, se = np.array([curve.lams, curve.mean, curve.se])[:, curve.lams.argsort()]
+            (line,) = ax.plot(lams, mean, label=_label(curve.setting) or "mean")
+            if curve.setting is self.setting:
+                ax.fill_between(lams, mean - se, mean + se, color=line.get_color(), alpha=0.15)
+        ax.axvline(self.lam_min, color="black", linestyle="--", linewidth=1, label="lam_min")
+        ax.axvline(self.lam_1se, color="black", linestyle=":", linewidth=1, label="lam_1se")
+        if self.lams.min() > 0:
+            ax.set_xscale("log")
+        elif self.lams.any():
+            ax.set_xscale("symlog", linthresh=self.lams[self.lams > 0].min())
+        ax.set(xlabel="lam", ylabel=f"held-out {self.measure}")
         ax.legend()
         return ax
 
     def __repr__(self) -> str:
+        sizes = f"{len(self.scores)} folds, {len(self.lams)} lams"
         choices = f"lam_min={self.lam_min:.4g}, lam_1se={self.lam_1se:.4g}"
-        return f"CrossValidation({self.folds.max() + 1} folds, {len(self.lams)} lams, {choices})"
+        return f"CrossValidation({', '.join(filter(None, [sizes, _label(self.setting), choices]))})"
+
+
+def _shown(value: Any) -> Any:
+    return value if np.isscalar(value) else str(value)
+
+
+def _label(setting: dict[str, Any]) -> str:
+    shown = (f"{v:g}" if isinstance(v, float) else v for v in setting.values())
+    return ", ".join(map("{}={}".format, setting, shown))
+
+
+def read_grid(grid: Any) -> list[dict[str, Any]]:
+    """Every combination of the values listed for each argument."""
+    if grid is None:
+        return [{}]
+    if not isinstance(grid, Mapping):
+        raise ValueError(f'grid must be a mapping such as {{"l1_ratio": [0.5, 1]}}, not {grid!r}.')
+    lists = []
+    for name, values in grid.items():
+        if name in ("lam", "lams", "family", "sample_weight"):
+            reason = "pass lams=" if "lam" in name else "the scores would not be comparable"
+            raise ValueError(f"grid cannot vary {name}: {reason}.")
+        listed = isinstance(values, Iterable) and not isinstance(values, str)
+        lists.append(list(values) if listed else [])
+        if not lists[-1]:
+            raise ValueError(f"grid[{name!r}] must list one or more values, but it is {values!r}.")
+    return [dict(zip(grid, values)) for values in product(*lists)]
+
+
+class Candidate(NamedTuple):
+    """One setting of the grid: its model, its lams, and the options of its paths."""
+
+    setting: dict[str, Any]
+    model: "Model[Any]"
+    lams: Array
+    options: dict[str, Any]
+
+
+class _Trial(NamedTuple):
+    """One candidate on one fold."""
+
+    scores: Array
+    predictors: Array | None
+    certificates: list[Certificate]
 
 
 def cross_validate(
-    model: "Model[FitType]", rows: Rows, lams: Array, folds: Any, seed: int, options: dict[str, Any]
-) -> CrossValidation[FitType]:
-    """Fit the path with each fold's weight set to zero in turn, which copies no data."""
-    names, fold_of = _assign(rows, folds, seed)
-    errors, shares = [], []
-    for k, name in enumerate(names):
-        held = np.flatnonzero(fold_of == k)
-        weights = np.where(fold_of == k, 0.0, rows.weights)
-        try:
-            path = model._training(weights / weights.sum()).path(lams, **options)
-        except ValueError as error:
-            raise type(error)(f"With fold {name!r} held out: {error}") from None
-        errors.append(model._held_out(path, held))
-        shares.append(rows.weights[held].sum())
-    mean = np.average(errors, axis=0, weights=shares)
-    se = np.sqrt(np.average((errors - mean) ** 2, axis=0, weights=shares) / (len(names) - 1))
-    best = np.where(mean == mean.min(), lams, -1.0).argmax()
-    lam_min, lam_1se = lams[best].item(), lams[mean <= mean[best] + se[best]].max().item()
-    if 0 < lam_min == lams.min() < lams.max():
-        warn("The least cross-validated error is at the end of the grid. Try smaller lams.")
-    fits = [fit.detached() for fit in model.path([lam_min, lam_1se], **options)]
+    candidates: list[Candidate],
+    rows: Rows,
+    folds: list[Fold],
+    measure: Measure,
+    n_jobs: int | None,
+    progress: bool,
+) -> CrossValidation[Any]:
+    """Score every candidate on the same folds, and refit the best on all rows."""
+    by_fold, warned = [], dict[type[Warning], list[tuple[Fold, Warning]]]()
+    with progress_bar(progress, len(folds), "fold") as advance:
+        results = run_tasks(partial(_try_fold, candidates, rows, measure), folds, n_jobs)
+        for k, (trials, warnings) in enumerate(results):
+            by_fold.append(trials)
+            for warning in warnings:
+                warned.setdefault(type(warning), []).append((folds[k], warning))
+            advance(1)
+    for category, ((fold, warning), *others) in warned.items():
+        more = f" The folds gave {len(others)} more warnings of this kind." * bool(others)
+        warn(f"With fold {fold.name!r} held out: {warning}{more}", category)
+
+    shares = np.array([rows.weights[fold.held].sum() for fold in folds])
+    curves = [
+        _pooled(candidate, np.array([trial.scores for trial in trials]), shares, measure)
+        for candidate, trials in zip(candidates, zip(*by_fold))
+    ]
+    winner = int(np.argmin([measure.sign * curve.mean[curve.best] for curve in curves]))
+    curve, (_, model, _, options) = curves[winner], candidates[winner]
+    _warn_at_ends(curve, model)
+    refits = model.path([curve.lam_min, curve.lam_1se], **options)
+    predictors = predictions = None
+    if rows.family is not None:
+        predictors = _out_of_fold([trials[winner].predictors for trials in by_fold], folds, rows)
+        with np.errstate(all="ignore"):
+            predictions = rows.family.mean(predictors)
     return CrossValidation(
-        lams, mean, se, lam_min, lam_1se, fold_of, dict(zip(("min", "1se"), fits))
+        *curve,
+        curves,
+        measure.name,
+        fold_numbers(folds, len(rows.weights)),
+        predictors,
+        predictions,
+        [proof for trials in by_fold for trial in trials for proof in trial.certificates],
+        {"min": refits[0].detached(), "1se": refits[1].detached()},
     )
 
 
-def _assign(rows: Rows, folds: Any, seed: int) -> tuple[list[Any], Indices]:
-    """The folds' names, and the fold of each row."""
-    counted, fold_of = np.flatnonzero(rows.weights), np.full(len(rows.weights), -1)
-    if isinstance(folds, Integral):
-        if not 2 <= int(folds) <= len(counted):
-            raise ValueError(
-                f"folds must be from 2 to the number of rows, {len(counted)}, but it is {folds}."
-            )
-        order = np.random.default_rng(seed).permutation(counted)
-        if rows.strata is not None:
-            order = order[rows.strata[order].argsort(kind="stable")]
-        fold_of[order] = np.arange(len(order)) % folds  # dealt out like cards
-        return list(range(folds)), fold_of
-    labels, codes = read_labels(folds, "folds", len(fold_of))
-    used, fold_of[counted] = np.unique(codes[counted], return_inverse=True)
-    if len(used) < 2:
-        raise ValueError("folds must have at least two different labels.")
-    return labels[used].tolist(), fold_of
+def _try_fold(
+    candidates: list[Candidate], rows: Rows, measure: Measure, fold: Fold
+) -> list[_Trial]:
+    weights, held, trials = fold.training_weights(rows.weights), fold.held, []
+    try:
+        for _, model, lams, options in candidates:
+            path = model._training(weights).path(lams, **options)
+            eta = None if rows.family is None else model._predictors(path, held)
+            with np.errstate(over="ignore"):
+                if measure.score is None:
+                    scores = model._held_out(path, held)
+                else:
+                    assert not (rows.family is None or rows.response is None or eta is None)
+                    scores = measure.score(
+                        rows.family, rows.response[held], eta, rows.weights[held]
+                    )
+            trials.append(_Trial(scores, eta, path.certificates))
+    except ValueError as error:
+        error.args = (f"With fold {fold.name!r} held out: {error}",)
+        raise
+    return trials
+
+
+def _pooled(candidate: Candidate, scores: Array, shares: Array, measure: Measure) -> Curve:
+    lams, mean = candidate.lams, np.average(scores, axis=0, weights=shares)
+    errors = np.where(np.isfinite(mean), measure.sign * mean, np.inf)
+    if errors.min() == np.inf:
+        raise ValueError(f"The held-out {measure.name} overflows at every lam. Try larger lams.")
+    with np.errstate(all="ignore"):
+        se = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=shares) / (len(shares) - 1))
+    tied = errors <= errors.min() + 1e-13 * abs(errors.min())  # equal scores, but for rounding
+    best = np.where(tied, lams, -1.0).argmax()
+    lam_1se = lams[errors <= errors[best] + se[best]].max()
+    return Curve(candidate.setting, lams, mean, se, lams[best].item(), lam_1se.item(), scores)
+
+
+def _warn_at_ends(curve: Curve, model: "Model[Any]") -> None:
+    lam, lams, ended = curve.lam_min, curve.lams, "The best cross-validated score is at the end"
+    if 0 < lam == lams.min() < lams.max():
+        warn(f"{ended} of the grid, lam = {lam:.4g}. Try smaller lams.")
+    elif lams.min() < lam == lams.max():
+        try:
+            room = lam < 0.999 * model.lam_max
+        except ValueError:  # lam_max is not known
+            room = True
+        if room:
+            warn(f"{ended} of the grid, lam = {lam:.4g}. Try larger lams.")
+
+
+def _out_of_fold(parts: list[Any], folds: list[Fold], rows: Rows) -> Array:
+    lams, _, *responses = parts[0].shape
+    total, counts = np.zeros((lams, len(rows.weights), *responses)), np.zeros(len(rows.weights))
+    for part, fold in zip(parts, folds):
+        total[:, fold.held] += part
+        counts[fold.held] += 1
+    return total / np.where(counts, counts, np.nan).reshape(-1, *(1 for _ in responses))

@@ -1,22 +1,34 @@
 """A declared problem with a lam, and the three ways to solve it."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, partial, wraps
+from inspect import signature
 from numbers import Integral
-from typing import Any, Generic, Self
+from typing import Any, Generic, ParamSpec, Self, TypeVar
 
 import cvxpy as cp
 import numpy as np
 
 from cvxpen.compiler.choose import Compiled, compile_problem
+from cvxpen.compiler.freedom import freedom
 from cvxpen.compiler.interface import explain, solve_compiled
 from cvxpen.compiler.program import Program, Solution
 from cvxpen.data.arrays import read_lams, read_number
 from cvxpen.errors import NoOptimumError
-from cvxpen.results.cross_validation import CrossValidation, Rows, cross_validate
+from cvxpen.results.criteria import Evidence, total_deviance
+from cvxpen.results.cross_validation import Candidate, CrossValidation, cross_validate, read_grid
+from cvxpen.results.folds import Rows, read_folds
+from cvxpen.results.measures import read_measure
 from cvxpen.results.path import FitType, Path
+from cvxpen.results.progress import progress_bar
+from cvxpen.results.relaxation import relaxed
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array, Indices
+
+Arguments = ParamSpec("Arguments")
+Declared = TypeVar("Declared", bound="Model[Any]")
 
 
 class Model(ABC, Generic[FitType]):
@@ -33,6 +45,7 @@ class Model(ABC, Generic[FitType]):
     method: str
     problem: cp.Problem
     lam: cp.Parameter
+    _call: "partial[Self] | None" = None  # set by `redeclarable`
 
     @cached_property
     def lam_max(self) -> float:
@@ -65,22 +78,34 @@ class Model(ABC, Generic[FitType]):
         tol: float = 1e-6,
         max_iter: int | None = None,
         max_time: float | None = None,
+        relax: float = 0.0,
+        progress: bool = True,
     ) -> Path[FitType]:
         """Fit at every one of `lams`, in the order given, each with its certificate.
 
         By default there are `n_lams`, evenly spaced in logarithm from `lam_max` down to
         `lam_min_ratio` of it: 0.01 if there are more features than rows, and 0.0001 if not.
         `max_iter` applies to each lam, and `max_time` to the whole path.
+
+        With `relax`, what each fit selected is refitted at (1 - relax) · lam, so 1 refits it with
+        no penalty. A long path shows a bar in a terminal or a notebook, unless `progress` is False.
         """
-        settings, compiled = Settings(tol, max_iter, max_time), self._compile(solver)
+        settings, relax = Settings(tol, max_iter, max_time), read_number(relax, "relax", high=1)
+        compiled = self._compile(solver)
         lams = (
             self._grid(compiled.program, n_lams, lam_min_ratio) if lams is None else read_lams(lams)
         )
-        fits = [
-            self._fit(self._required(solution, lam), lam, compiled.program)
-            for solution, lam in zip(compiled.solve(lams, settings), lams.tolist())
-        ]
-        return self._path(fits, {"solver": solver, "tol": tol, "max_iter": max_iter})
+        with progress_bar(progress, len(lams) * (2 if relax else 1), "lam") as advance:
+            settings = replace(settings, progress=advance)
+            solutions = list(map(self._required, compiled.solve(lams, settings), lams))
+            if relax:
+                refits = relaxed(compiled, solutions, lams, relax, settings)
+                solutions = list(map(self._required, refits, lams))
+        fits = [self._fit(s, lam, compiled.program) for s, lam in zip(solutions, lams.tolist())]
+        options = {"solver": solver, "tol": tol, "max_iter": max_iter, "relax": relax}
+        path = self._path(fits, options)
+        path._solved = compiled.program, solutions
+        return path
 
     def cv(
         self,
@@ -89,17 +114,47 @@ class Model(ABC, Generic[FitType]):
         seed: int = 0,
         n_lams: int = 100,
         lam_min_ratio: float | None = None,
+        *,
+        measure: str = "deviance",
+        grid: Mapping[str, Iterable[Any]] | None = None,
+        n_jobs: int | None = None,
+        progress: bool = True,
         **options: Any,
     ) -> CrossValidation[FitType]:
-        """Choose lam by the mean held-out deviance. Each fold is standardised and fitted afresh.
+        """Choose lam by held-out score. All that is learnt from data is learnt again in each fold.
 
-        `folds` is a count, or a label for each row. Counted folds are shuffled by `seed`, and
-        stratified by class. The grid and the other options are those of `path`.
+        Args:
+            lams: With `n_lams` and `lam_min_ratio`, as for `path`. All folds use the same lams.
+            folds: A count, a label for each row, a scikit-learn splitter, or (train, test) pairs.
+                Counted folds are stratified by class or event.
+            seed: Shuffles counted folds, and any splitter that has no seed of its own.
+            measure: "deviance", "mse", "mae", "misclassification", "auc" or "concordance".
+            grid: Values to try for other arguments of the method, or for `relax`, such as
+                ``{"l1_ratio": [0.2, 0.5, 1]}``. Every combination is scored on the same folds.
+            n_jobs: How many folds run at once; -1 for all cores. They run in threads, and one at a
+                time by default, unless `joblib.parallel_config` says otherwise.
+            progress: Whether a long run shows a bar in a terminal or a notebook.
+            **options: Those of `path`, for every fold and for the final fits.
         """
         rows = self._rows()
-        if lams is None:
-            lams = self._grid(self._compile("auto").program, n_lams, lam_min_ratio)
-        return cross_validate(self, rows, read_lams(lams), folds, seed, options)
+        scored, splits = read_measure(measure, rows), read_folds(folds, rows, seed)
+        if unknown := sorted(options.keys() - signature(self.path).parameters.keys()):
+            raise TypeError(
+                f"cv() has no option {unknown[0]!r}. To vary an argument of the method, pass "
+                f"grid={{{unknown[0]!r}: [...]}}."
+            )
+        # A bad limit is no fault of the first fold.
+        Settings(
+            **{name: options[name] for name in options.keys() & {"tol", "max_iter", "max_time"}}
+        )
+        candidates = []
+        for setting in read_grid(grid):
+            changes = {name: value for name, value in setting.items() if name != "relax"}
+            model, own = self._varied(changes) if changes else self, options | {"progress": False}
+            own |= {name: setting[name] for name in setting.keys() - changes.keys()}
+            tried = model._default_lams(n_lams, lam_min_ratio) if lams is None else read_lams(lams)
+            candidates.append(Candidate(setting, model, tried, own))
+        return cross_validate(candidates, rows, splits, scored, n_jobs, progress)
 
     def explain(self) -> str:
         """The terms that the compiler reads, and the solver that it chooses."""
@@ -129,9 +184,43 @@ class Model(ABC, Generic[FitType]):
         """The same method, with all that it learns from data learnt again under these weights."""
         raise NotImplementedError
 
-    def _held_out(self, path: Path[FitType], rows: Indices) -> Array:
-        """For each lam of a path from `_training`, the weighted mean error on these rows."""
+    def _predictors(self, path: Path[FitType], rows: Indices) -> Array:
+        """The linear predictors of these rows, by lam. Needed if `_rows` gives a family."""
         raise NotImplementedError
+
+    def _held_out(self, path: Path[FitType], rows: Indices) -> Array:
+        """For each lam of a path from `_training`, the weighted mean deviance on these rows."""
+        weights, _, family, response = self._rows()
+        assert family is not None and response is not None
+        deviances = family.deviance(response[rows], self._predictors(path, rows))
+        return np.average(deviances, axis=1, weights=weights[rows])
+
+    def _evidence(self, path: Path[FitType]) -> Evidence:
+        """What information criteria need to know of this model's own path."""
+        rows = self._rows()
+        if rows.family is None or path._solved is None:
+            raise ValueError(f"Information criteria are not defined for this {self.method}.")
+        (program, solutions), variables = path._solved, self.problem.variables()
+        lams = path.lams * (1 - path._options["relax"])
+        values = ({v.id: solution[v] for v in variables} for solution in solutions)
+        df, selected, groups = np.array(list(map(partial(freedom, program), values, lams))).T
+        deviance, n = total_deviance(rows, self._held_out(path, np.flatnonzero(rows.weights)))
+        return Evidence(deviance, df, selected, n, int(groups[0]), groups[0] >= n - 1)
+
+    def _varied(self, changes: dict[str, Any]) -> Self:
+        """The same method on the same data, with some of its arguments changed."""
+        if self._call is None:
+            raise ValueError(f'For {self.method}, grid can vary only "relax".')
+        try:
+            return self._call(**changes)
+        except TypeError as error:
+            if "unexpected keyword" not in str(error):
+                raise
+            name = str(error).split("argument ")[1]
+            raise ValueError(f"{self.method} has no argument {name} for grid to vary.") from None
+
+    def _default_lams(self, count: int, ratio: float | None) -> Array:
+        return self._grid(self._compile("auto").program, count, ratio)
 
     def _compile(self, solver: str) -> Compiled:
         return compile_problem(self.problem, self.lam, solver)
@@ -166,6 +255,18 @@ class Model(ABC, Generic[FitType]):
                 f"No optimum exists: the objective is unbounded below at lam = {lam:g}."
             )
         return solution
+
+
+def redeclarable(method: Callable[Arguments, Declared]) -> Callable[Arguments, Declared]:
+    """Let a method's models remember their call, so that `cv` can vary its arguments."""
+
+    @wraps(method)
+    def declare(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Declared:
+        model = method(*args, **kwargs)
+        model._call = partial(declare, *args, **kwargs)
+        return model
+
+    return declare
 
 
 def lam_parameter(lam: Any) -> cp.Parameter:

@@ -1,0 +1,68 @@
+"""The degrees of freedom of a fit: how closely its fitted values follow the response."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.compiler.program import Program, Values
+from cvxpen.compiler.working_set import WorkingSetProgram
+from cvxpen.terms.compiled import kernel
+from cvxpen.terms.losses import LOCAL_ROWS
+from cvxpen.terms.regression import Restricted, predict
+from cvxpen.terms.vectors import Array, Indices
+
+_FLAT = 1e-9  # stands in for a penalty's curvature of zero, relative to the loss's
+
+
+def freedom(program: Program, values: Values, lam: float) -> tuple[float, int, int]:
+    """The degrees of freedom, the number of penalised groups that are in, and of all groups.
+
+    The first is tr[(H + P)⁻¹ H], with H and P the Hessians of the loss and the penalty in the
+    coefficients that are free to move. For the lasso P is zero, and it is their number.
+    """
+    program = getattr(program, "structure", program)
+    if not isinstance(program, WorkingSetProgram):
+        raise ValueError("The degrees of freedom are not known for this penalty, so use cv().")
+    start, features = program.encode(values, lam)[0], program.regression.features
+    x, problem = start.values, program.regression.restrict(start.groups)[1]
+    penalty, mix = problem.penalty, np.array([1.0, lam])
+    group = np.arange(len(penalty.weight)).repeat(penalty.sizes())
+    inside = (penalty.lower < x) & (x < penalty.upper)
+    free = np.flatnonzero(inside & ((x != 0) | ~penalty.kinked(1.0)))
+    unpenalised = np.unique(group[penalty.unpenalised(1.0)])
+    counts = len(np.setdiff1d(group[x != 0], unpenalised)), features.count - len(unpenalised)
+
+    # A group's norm has the Hessian bend · (I - uu'), where u is the group's direction.
+    lengths = np.sqrt(np.bincount(group, x * x))
+    lengths[lengths == 0] = np.inf
+    bends, ridge = penalty.weight @ mix / lengths * (penalty.sizes() > 1), penalty.ridge[free] @ mix
+    if not (bends.any() or ridge.any()):
+        return float(min(len(free), len(problem.offset))), *counts
+
+    rows, group = len(problem.offset), group[free]
+    columns, curved = np.zeros((2, len(free), rows))
+    _curve_columns(problem, x, free, np.empty(rows), np.empty((LOCAL_ROWS, rows)), columns, curved)
+    ridge = ridge + _FLAT * np.vecdot(columns, curved) + 1e-300
+    root = _inverse_root(ridge, bends, x[free] / lengths[group], group)
+    columns, curved = root @ columns, root @ curved
+    ratio = columns @ curved.T if len(columns) < rows else columns.T @ curved
+    return float(np.linalg.solve(ratio + np.eye(len(ratio)), ratio).trace()), *counts
+
+
+def _inverse_root(ridge: Array, bends: Array, direction: Array, group: Indices) -> sp.csr_array:
+    """R with R'R = P⁻¹, by Sherman and Morrison's formula in each group."""
+    diagonal = ridge + bends[group]
+    slack = np.bincount(group, direction**2 * ridge / diagonal, len(bends))
+    entries = direction / diagonal * np.sqrt(bends / np.where(slack, slack, 1.0))[group]
+    along = sp.csr_array((entries, (group, np.arange(len(group)))), (len(bends), len(group)))
+    return sp.vstack([sp.diags_array(diagonal**-0.5), along[bends > 0]], format="csr")
+
+
+@kernel
+def _curve_columns(
+    problem: Restricted, x: Array, free: Indices, eta: Array, local: Array, A: Array, HA: Array
+) -> None:
+    predict(problem, x, eta)
+    problem.loss.expand(eta, local)
+    for k in range(len(free)):
+        problem.columns.add(free[k], 1.0, A[k])
+        problem.loss.curve(local, A[k], HA[k])
