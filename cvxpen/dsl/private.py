@@ -8,13 +8,14 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms import SOC_ATOMS
+from cvxpy.atoms import EXP_ATOMS, SOC_ATOMS
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.constraints import Equality, Inequality, NonNeg
 from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
+from cvxpy.reductions.dcp2cone.dcp2cone import Dcp2Cone
 from cvxpy.reductions.solution import Solution
 
 from cvxpen.terms.vectors import Array, Indices
@@ -37,6 +38,11 @@ Pnorm, Power = _class_of(cp.pnorm(_v, 2, approx=False)), _class_of(cp.power(_v, 
 QuadOverLin, QuadForm = _class_of(cp.sum_squares(_v)), _class_of(cp.quad_form(_v, np.eye(2)))
 Maximum, Minimum = _class_of(cp.maximum(_v, 0)), _class_of(cp.minimum(_v, 0))
 Logistic, Broadcast = _class_of(cp.logistic(_v)), _class_of(cp.broadcast_to(_v, (2, 2)))
+Exp, Huber = _class_of(cp.exp(_v)), _class_of(cp.huber(_v))
+LogSumExp = _class_of(cp.log_sum_exp(_v))
+Dotsort, SumLargest = _class_of(cp.dotsort(_v, [1, 2])), _class_of(cp.sum_largest(_v, 1))
+NormNuc, SigmaMax = _class_of(cp.normNuc(_m)), _class_of(cp.sigma_max(_m))
+Max, LogDet = _class_of(cp.max(_v)), _class_of(cp.log_det(_m))
 
 # Atoms that leave real entries as they are, that pick among them, and that set them in new places.
 UNCHANGING = (Wrap, _class_of(cp.conj(_v)), _class_of(cp.real(_v)))
@@ -49,11 +55,23 @@ PLACING: Any = tuple(
 Expansion = tuple[cp.Expression, list[cp.Constraint]]
 
 
-def register_atom(cls: type, expand: Callable[..., Expansion], second_order: bool = False) -> None:
+def register_atom(
+    cls: type,
+    expand: Callable[..., Expansion],
+    second_order: bool = False,
+    exponential: bool = False,
+) -> None:
     """Teach CVXPY's conic route an atom: `expand(atom, *args)` gives an affine form and cones."""
     CANON_METHODS[cls] = lambda atom, args, solver_context=None: expand(atom, *args)
     if second_order:
         SOC_ATOMS.append(cls)
+    if exponential:
+        EXP_ATOMS.append(cls)
+
+
+def in_cones(expression: cp.Expression) -> Expansion:
+    """CVXPY's own expansion of an expression into an affine form and cones."""
+    return Dcp2Cone().canonicalize_tree(expression, False)
 
 
 def apply(atom: Atom, arguments: list[Any]) -> Any:
