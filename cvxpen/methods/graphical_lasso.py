@@ -1,5 +1,6 @@
 """Sparse inverse covariance."""
 
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -9,6 +10,7 @@ from cvxpen.data.arrays import read_flag
 from cvxpen.data.covariance import Covariance, read_covariance, read_pair_weights, read_zeros
 from cvxpen.dsl.log_det import TraceProduct, WeightedNorm1
 from cvxpen.results.graphical.model import GraphicalModel
+from cvxpen.terms.vectors import Array, Indices
 
 
 def graphical_lasso(
@@ -49,13 +51,19 @@ def graphical_lasso(
         lam, factors = 1.0, factors * read_pair_weights(lam, "lam", schema)
     penalised = read_flag(penalize_diagonal, "penalize_diagonal")
     diagonal = penalised * np.broadcast_to(factors, (p, p)).diagonal()
-    rows, columns = read_zeros(zeros, schema)
-    labels = np.array(schema.names, object) if schema.columns else np.arange(p)
-
-    def declare(theta: cp.Variable, covariance: Covariance, lam: cp.Parameter) -> cp.Problem:
-        loss = TraceProduct(theta, covariance.S, labels) - cp.log_det(theta)
-        penalty = WeightedNorm1(theta, factors, diagonal)
-        constraints = [theta[rows, columns] == 0] if len(rows) else []
-        return cp.Problem(cp.Minimize(loss + lam * penalty), constraints)
-
+    declare = partial(_problem, factors, diagonal, read_zeros(zeros, schema))
     return GraphicalModel(covariance, declare, lam)
+
+
+def _problem(
+    factors: Array,
+    diagonal: Array,
+    zeros: Indices,
+    theta: cp.Variable,
+    covariance: Covariance,
+    lam: cp.Parameter,
+) -> cp.Problem:
+    loss = TraceProduct(theta, covariance.S, covariance.labels) - cp.log_det(theta)
+    penalty = WeightedNorm1(theta, factors, diagonal)
+    constraints = [theta[tuple(zeros)] == 0] if zeros.size else []
+    return cp.Problem(cp.Minimize(loss + lam * penalty), constraints)

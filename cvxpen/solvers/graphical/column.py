@@ -30,9 +30,15 @@ class Lasso(NamedTuple):
     @classmethod
     def empty(cls, p: int) -> "Lasso":
         width = p // 16 * 16 + 24  # Rows a power of two apart would evict each other from cache.
-        gram, factor = np.zeros((p, width)), np.empty((p, width))
+        gram, factor = np.empty((2, p, width))
         beta, slope, penalty, unit, step = np.zeros((5, width))
         return cls(gram, factor, beta, slope, penalty, unit, step, np.empty(p, np.intp))
+
+
+@inner
+def padded(size: int) -> int:
+    """How far the rows of G run on with zeros, which spares loops their slow, scalar tail."""
+    return (size + 15) // 16 * 16
 
 
 @inner
@@ -65,8 +71,8 @@ def absorb(lasso: Lasso, known: int, size: int, tol: float) -> bool:
 @inner
 def _move(lasso: Lasso, size: int, k: int, value: float) -> None:
     change, lasso.beta[k] = lasso.beta[k] - value, value
-    if change:  # Running on into the padding spares the loop its slow, scalar tail.
-        add(change, lasso.gram[k, : (size + 15) // 16 * 16], lasso.slope)
+    if change:
+        add(change, lasso.gram[k, : padded(size)], lasso.slope)
 
 
 @inner

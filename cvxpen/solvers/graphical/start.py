@@ -16,9 +16,12 @@ from scipy.linalg import eigh
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical.ascent import Ascent, Breakdown
 from cvxpen.terms.blocks import dense_log_det, log_det
+from cvxpen.terms.compiled import kernel
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.vectors import soft
 
 SINGULAR = 1e-9  # On the scale of correlations, no smaller eigenvalue is sought.
+_WEAK = 0.3  # A variable's squared correlations with the others, summed, on average.
 _CENTRED = 1e-3
 _MARGIN = 1.25  # A step is taken only if one this much longer would also stay positive definite.
 
@@ -32,16 +35,41 @@ class Warm(NamedTuple):
 
 
 def begin(ascent: Ascent, warm: Warm | None) -> None:
-    """Start as far from S towards a definite matrix as Λ allows: definite if S is semidefinite."""
+    """Start from a feasible W that is likely to be definite.
+
+    A point on the way from S to a definite matrix is, if S is semidefinite. Where correlations are
+    weak, S soft-thresholded is nearer to the optimum.
+    """
     problem, W = ascent.problem, ascent.W
-    if warm is None:
-        np.multiply(problem.S, 1 - 1 / max(problem.saturation, 1), out=W)
-    else:
+    ascent.guess(warm.precision if warm else None)
+    if warm:
         np.subtract(warm.W, problem.S, out=W)
         W *= warm.share
         W += problem.S
+    elif not _threshold(problem.S, problem.penalty, problem.variances**-0.5, W):
+        _shrink(problem, W)
     np.fill_diagonal(W, problem.variances)
-    ascent.guess(warm.precision if warm else None)
+
+
+def _shrink(problem: Graphical, W: np.ndarray) -> None:
+    """Go from S towards its diagonal as far as Λ allows."""
+    np.multiply(problem.S, 1 - 1 / max(problem.saturation, 1), out=W)
+    np.fill_diagonal(W, problem.variances)
+
+
+@kernel
+def _threshold(S: np.ndarray, penalty: np.ndarray, units: np.ndarray, W: np.ndarray) -> bool:
+    """Soft-threshold S into W, but give up unless the correlations that are left are weak."""
+    total = 0.0
+    for i in range(len(S)):
+        s, limits, row = S[i], penalty[i % len(penalty)], W[i]
+        for j in range(len(S)):
+            row[j] = soft(s[j], limits[j])
+            total += (row[j] * units[j] * units[i]) ** 2
+        total -= (row[i] * units[i] * units[i]) ** 2
+        if total > _WEAK * len(S):
+            return False
+    return True
 
 
 def is_definite(problem: Graphical, W: np.ndarray, inflation: float = -1e-12) -> bool:
@@ -53,7 +81,8 @@ def make_definite(ascent: Ascent) -> None:
     """Move the ascent to a feasible, positive definite W."""
     problem, W = ascent.problem, ascent.W
     definite = partial(is_definite, problem)
-    begin(ascent, None)
+    ascent.guess(None)
+    _shrink(problem, W)
     inflation, last_centre, drop = 0.05, None, 0.0
     if definite(W):
         return

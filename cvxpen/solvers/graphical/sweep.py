@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.solvers.graphical.column import Lasso, absorb, solve_lasso
+from cvxpen.solvers.graphical.column import Lasso, absorb, padded, solve_lasso
 from cvxpen.terms.compiled import inner, kernel
 from cvxpen.terms.rows import add_rows
 from cvxpen.terms.vectors import clear
@@ -55,7 +55,7 @@ def sweep(
     W, column, p = iterate.W, iterate.column, len(S)
     work, change, stale = 0, 0.0, first
     for j in range(first, p):
-        limits = penalty[j if len(penalty) > 1 else 0]
+        limits = penalty[j % len(penalty)]
         spent = _regress(S[j], limits, iterate, lasso, j, stale, tol)
         residual = W[j, j]
         for a in range(iterate.degrees[j]):
@@ -116,6 +116,8 @@ def _regress(
             for b in range(known):
                 lasso.gram[b, a] = row[b]
             lasso.slope[a], lasso.penalty[a], lasso.unit[a] = slope, limits[k], iterate.roots[k]
+        for a in range(size):
+            clear(lasso.gram[a, size : padded(size)])
         if known == 0 or not absorb(lasso, known, size, 2 * tol):
             spent = solve_lasso(lasso, size, tol)
             if spent < 0:
