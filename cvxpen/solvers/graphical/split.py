@@ -50,14 +50,14 @@ class GraphicalSolution:
 
     def warm_start(self, block: np.ndarray, share: float) -> Warm:
         """Θ and W on a block of another problem, which may join or cut the blocks of this one."""
+        if len(self.blocks) == 1:
+            return Warm(submatrix(self.precision, block), submatrix(self.duals[0], block), share)
         W = np.zeros((len(block), len(block)))
         position = np.full(self.precision.shape[0], -1)
         position[block] = np.arange(len(block))
         for old, dual in zip(self.blocks, self.duals):
             kept = np.flatnonzero(position[old] >= 0)
-            if len(kept) == len(block):
-                W = submatrix(dual, kept)
-            elif len(kept):
+            if len(kept):
                 W[np.ix_(position[old[kept]], position[old[kept]])] = submatrix(dual, kept)
         return Warm(submatrix(self.precision, block), W, share)
 
