@@ -30,7 +30,9 @@ class Covariance:
     @property
     def labels(self) -> np.ndarray:
         """What errors call the variables: their names, or else their positions."""
-        return np.array(self.schema.names, object) if self.schema.columns else np.arange(len(self.S))
+        return (
+            np.array(self.schema.names, object) if self.schema.columns else np.arange(len(self.S))
+        )
 
     def reweighted(self, weights: Array) -> "Covariance":
         """The covariance of the same rows under other weights."""

@@ -89,6 +89,8 @@ class LogDetProgram(Program):
                 self.constraints.multipliers(pull),
             )
             solutions.append(solution)
+            if settings.progress:
+                settings.progress(1)
         return solutions
 
     def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
