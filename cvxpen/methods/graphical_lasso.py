@@ -6,13 +6,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.data.arrays import read_flag
+from cvxpen.data.arrays import read_flag, read_floats
 from cvxpen.data.covariance import Covariance, read_covariance, read_pair_weights, read_zeros
 from cvxpen.dsl.log_det import TraceProduct, WeightedNorm1
 from cvxpen.results.graphical.model import GraphicalModel
+from cvxpen.results.model import redeclarable
 from cvxpen.terms.vectors import Array, Indices
 
 
+@redeclarable
 def graphical_lasso(
     S: Any = None,
     *,
@@ -47,7 +49,7 @@ def graphical_lasso(
     factors = np.ones((1, p))
     if penalty_factor is not None:
         factors = read_pair_weights(penalty_factor, "penalty_factor", schema)
-    if np.size(lam) > 1 or np.ndim(lam) == 2:
+    if not np.isscalar(lam) and read_floats(lam, "lam").shape not in ((), (1,)):
         lam, factors = 1.0, factors * read_pair_weights(lam, "lam", schema)
     penalised = read_flag(penalize_diagonal, "penalize_diagonal")
     diagonal = penalised * np.broadcast_to(factors, (p, p)).diagonal()

@@ -177,6 +177,7 @@ def test_a_frame_of_penalties_is_matched_by_name():
         ({"data": pd.DataFrame(A, columns=NAMES).assign(g="x")}, "'g'.*categorical"),
         ({"S": S, "sample_weight": np.ones(6)}, "needs data="),
         ({"S": S, "n_samples": 0.5}, "n_samples"),
+        ({"S": S, "lam": [[1, 2], [3]]}, "lam must hold real numbers"),
         ({"S": S, "lam": -1}, "lam must be"),
         ({"S": S, "lam": np.ones(6)}, "lam must be a 6 x 6 matrix"),
         ({"S": S, "lam": np.ones((5, 5))}, "6 variables"),
@@ -243,6 +244,12 @@ def test_a_solve_cut_short_warns():
         fit = graphical_lasso(SINGULAR, lam=0.01).solve(max_iter=1)
     assert fit.status == "user_limit"
     assert np.linalg.eigvalsh(fit.precision)[0] > 0
+
+
+def test_a_path_that_runs_out_of_time_still_reports_true_objectives():
+    with pytest.warns(cvxpen.ConvergenceWarning, match="3 of 3"):
+        path = graphical_lasso(S).path([0.3, 0.2, 0.1], max_time=0)
+    assert_allclose(path.objectives, [objective(S, fit.lam, fit.precision) for fit in path])
 
 
 def test_small_components_take_little_memory_and_no_large_factorisation(monkeypatch):

@@ -73,6 +73,13 @@ def test_a_path_agrees_with_scikit_learn():
         assert_allclose(fit.precision, peer(S, fit.lam, **TIGHT)[1], atol=1e-5)
 
 
+def test_a_relaxed_fit_is_the_likeliest_with_its_graph():
+    model = graphical_lasso(S)
+    kept, refit = model.path([0.4])[0].precision != 0, model.path([0.4], relax=1, tol=1e-12)[0]
+    assert_array_equal(refit.precision != 0, kept)
+    assert_allclose(refit.covariance[kept], S[kept], atol=1e-5)
+
+
 def test_cross_validation_agrees_with_scikit_learn():
     folds = np.arange(N) % 3
     cv = free(data=X).cv(LAMS, folds, tol=1e-12)
@@ -102,6 +109,7 @@ def test_the_extended_bic_follows_its_formula():
         chosen = model.ebic(LAMS, gamma=0.7, tol=1e-12)
         assert_allclose(chosen.scores, expected, rtol=1e-6)
         assert chosen.fit().lam == chosen.lam == LAMS[np.argmin(expected)]
+        assert model.path(LAMS).select("ebic", gamma=0.7).lam == chosen.lam
 
 
 def test_stars_follows_its_definition_in_any_order():

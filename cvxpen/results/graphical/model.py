@@ -13,7 +13,8 @@ from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.program import Program, Solution
 from cvxpen.data.arrays import read_lams, read_number
 from cvxpen.data.covariance import Covariance, read_square
-from cvxpen.results.cross_validation import Rows
+from cvxpen.results.criteria import Evidence
+from cvxpen.results.folds import Rows
 from cvxpen.results.graphical import selection
 from cvxpen.results.graphical.fit import GraphicalFit, GraphicalPath, Variables
 from cvxpen.results.model import Model, lam_parameter
@@ -56,10 +57,8 @@ class GraphicalModel(Model[GraphicalFit]):
 
         ``gamma=0`` gives the ordinary BIC. The grid and the other options are those of `path`.
         """
-        gamma, n = read_number(gamma, "gamma"), self._covariance.n_samples
-        if n is None:
-            raise ValueError("The extended BIC needs the sample size: pass n_samples= with S.")
-        return selection.by_ebic(self.path(lams, n_lams, **options), self._covariance.S, n, gamma)
+        gamma, _ = read_number(gamma, "gamma"), self._sample_size()  # Fail before solving.
+        return selection.by_ebic(self.path(lams, n_lams, **options), gamma)
 
     def stars(
         self,
@@ -81,9 +80,7 @@ class GraphicalModel(Model[GraphicalFit]):
         """
         threshold = read_number(threshold, "threshold", high=0.5)
         weightings = self._subsamples(subsamples, subsample_size, seed)
-        if lams is None:
-            lams = self._grid(self._compile("auto").program, n_lams, lam_min_ratio)
-        lams = read_lams(lams)
+        lams = self._default_lams(n_lams, lam_min_ratio) if lams is None else read_lams(lams)
 
         def paths() -> Iterator[Path[GraphicalFit]]:
             for k, weights in enumerate(weightings):
@@ -125,6 +122,16 @@ class GraphicalModel(Model[GraphicalFit]):
 
     def _lam_min_ratio(self) -> float:
         return 0.01 if (self._covariance.n_samples or 0) > len(self._covariance.S) else 0.1
+
+    def _sample_size(self) -> float:
+        if self._covariance.n_samples is None:
+            raise ValueError("Information criteria need the sample size: pass n_samples= with S.")
+        return self._covariance.n_samples
+
+    def _evidence(self, path: Path[GraphicalFit]) -> Evidence:
+        S, n, edges = self._covariance.S, self._sample_size(), np.array([f.n_edges for f in path])
+        losses = [fit._precision.multiply(S).sum() - fit._log_det() for fit in path]
+        return Evidence(n * np.array(losses), edges, edges, round(n), len(S) ** 2)
 
     def _rows(self) -> Rows:
         if self._covariance.weights is None:

@@ -1,6 +1,5 @@
 """Choosing lam by the extended BIC, or by the stability of the graph."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -58,15 +57,9 @@ class StabilitySelection(Selection):
     frequencies: sp.csr_array
 
 
-def by_ebic(path: Path[GraphicalFit], S: Array, n: float, gamma: float) -> Selection:
+def by_ebic(path: Path[GraphicalFit], gamma: float) -> Selection:
     """The largest lam with the least extended BIC."""
-
-    def score(fit: GraphicalFit) -> float:
-        entries = fit.sparse_precision.tocoo()
-        deviance = n * (S[entries.coords] @ entries.data - fit._log_det())
-        return deviance + fit.n_edges * (math.log(n) + 4 * gamma * math.log(len(S)))
-
-    lams, scores = path.lams, np.array([score(fit) for fit in path])
+    lams, scores = path.lams, path.criteria(gamma)["ebic"]
     best = int(np.where(scores == scores.min(), lams, -1).argmax())
     if 0 < lams[best] == lams.min() < lams.max():
         warn("The least extended BIC is at the end of the grid. Try smaller lams.")

@@ -1,8 +1,9 @@
 """Solve the independent blocks of a graphical lasso, the large ones in parallel."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from threading import Event
 
@@ -30,7 +31,13 @@ class GraphicalSolution:
     sweeps: int
     blocks: list[np.ndarray]
     duals: list[np.ndarray]
-    penalty: np.ndarray
+    problem: Graphical
+
+    def carried(self, problem: Graphical) -> "GraphicalSolution":
+        """The same Θ as an unproved answer to another problem. This takes no factorisation."""
+        change = problem.costs(self.precision).sum() - self.problem.costs(self.precision).sum()
+        evidence = Evidence(self.evidence.objective + change, math.inf, 0, math.inf, len(problem))
+        return replace(self, evidence=evidence, sweeps=0, problem=problem)
 
     def dual_at(self, cells: np.ndarray) -> np.ndarray:
         """The entries of W at these flat positions."""
@@ -44,9 +51,9 @@ class GraphicalSolution:
 
     def share(self, penalty: np.ndarray) -> float:
         """The largest t ≤ 1 for which t times this solution's Λ lies within another."""
-        lower = penalty < self.penalty
+        own = self.problem.penalty
         with np.errstate(divide="ignore", invalid="ignore"):
-            return float(np.min(penalty / self.penalty, where=lower, initial=1))
+            return float(np.min(penalty / own, where=penalty < own, initial=1))
 
     def warm_start(self, block: np.ndarray, share: float) -> Warm:
         """Θ and W on a block of another problem, which may join or cut the blocks of this one."""
@@ -67,6 +74,8 @@ def solve_graphical(
 ) -> GraphicalSolution:
     """Solve, starting from the solution of a nearby problem if there is one."""
     _refuse_constant_variables(problem)
+    if previous and not settings.time_left:
+        return previous.carried(problem)
     abandoned, share = Event(), previous.share(problem.penalty) if previous else 0.0
 
     def solve(block: np.ndarray) -> Answer:
@@ -81,7 +90,7 @@ def solve_graphical(
         max(sweeps),
         problem.blocks,
         list(duals),
-        problem.penalty,
+        problem,
     )
 
 
