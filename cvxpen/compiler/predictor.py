@@ -13,36 +13,58 @@ from cvxpen.terms.vectors import Array, Indices
 
 
 class _Part(NamedTuple):
-    """Each of `coordinates` multiplies `scale` times a column of the matrix."""
+    """Each of `coordinates` multiplies `scale` times a column of the matrix, in one block."""
 
     matrix: Matrix
     coordinates: Indices
     columns: Indices
     scale: Array
+    block: Indices | int = 0
 
 
 def row_factors(value: Affine) -> Array | float:
     """Factors that all of a map's products carry on their rows, for the loss to take over."""
     for source, (rows, index, scale) in value.pieces.items():
-        if isinstance(source, Multiplied) and rows is None and _in_order(index, source.size):
+        if isinstance(source, Multiplied) and rows is None and in_order(index, source.size):
             return scale
     return 1.0
 
 
+def by_response(value: Affine) -> Indices | None:
+    """For a product with several columns, the order that puts each column's entries in one run."""
+    for source, piece in value.pieces.items():
+        whole = piece.rows is None and source.size == value.size
+        if whole and isinstance(source, Multiplied) and source.width > 1:
+            rows, columns = np.divmod(piece.spelled(value.size)[1], source.width)
+            return np.lexsort((rows, columns))
+    return None
+
+
 def read_design(value: Affine, size: int, counted: Array | None = None) -> tuple[Design, Array]:
-    """A and c with ``value = A x + c``, on the rows where `counted` is not zero."""
+    """A and c with ``value = A x + c``, on the rows where `counted` is not zero.
+
+    Runs of entries that each have coordinates of their own become the design's blocks.
+    """
     if value.curved or value.moving:
         raise UnsupportedError("the argument of the loss is not a fixed affine map")
     counted = np.ones(value.size) if counted is None else counted
     parts, offset = _lazy_parts(value, counted) or ([], value.offset)
-    if not parts or np.bincount(np.concatenate([part.coordinates for part in parts])).max() > 1:
+    if (
+        not parts
+        or np.bincount(np.concatenate([part.coordinates for part in parts])).max(initial=0) > 1
+    ):
         matrix, offset = explicit(value, size)
         parts = [_Part(Stored(matrix), np.arange(size), np.arange(size), np.ones(size))]
-    source, scale, edge = np.zeros(size, np.intp), np.zeros(size), 0
-    for matrix, coordinates, columns, factors in parts:
-        source[coordinates], scale[coordinates] = columns + edge, factors
+    (source, block), scale, edge = np.zeros((2, size), np.intp), np.zeros(size), 0
+    for matrix, coordinates, columns, factors, blocks in parts:
+        source[coordinates], scale[coordinates], block[coordinates] = (
+            columns + edge,
+            factors,
+            blocks,
+        )
         edge += matrix.shape[1]
-    return Design([part.matrix for part in parts], source, scale, np.zeros(size, np.intp)), offset
+    matrices = [part.matrix for part in parts]
+    return Design(matrices, source, scale, block, value.size // matrices[0].shape[0]), offset
 
 
 def explicit(value: Affine, size: int) -> tuple[Explicit, Array]:
@@ -68,29 +90,66 @@ def explicit(value: Affine, size: int) -> tuple[Explicit, Array]:
 
 def _lazy_parts(value: Affine, counted: Array) -> tuple[list[_Part], Array] | None:
     """The parts of a sum of matrices times selections of the variables, or None."""
+    heights = {s.matrix.shape[0] for s in value.pieces if isinstance(s, Multiplied)}
+    n = heights.pop() if heights else value.size
+    if heights or value.size % n:
+        return None
     parts, offset = [], value.offset
     for source, piece in value.pieces.items():
         if isinstance(source, Unknown):
-            parts.append(_direct_part(source, piece, value.size, counted))
-            continue
-        assert isinstance(source, Multiplied)
-        factor, operand, matrix = _common(piece.scale, counted), source.operand, source.matrix
-        whole = piece.rows is None and source.size == value.size
-        if (
-            factor is None
-            or source.width > 1
-            or not (whole and _in_order(piece.columns, value.size))
-        ):
+            part = _direct_part(source, piece, n, counted)
+        else:
+            assert isinstance(source, Multiplied)
+            part = _product_part(source, piece, n, counted)
+            if part and np.any(source.operand.constant):
+                shift = source.matrix.times(source.operand.offset.reshape(-1, source.width)).ravel()
+                rows, index, scale = piece.spelled(value.size)
+                offset = offset + np.bincount(rows, scale * shift[index], value.size)
+        if part is None:
             return None
-        if not (entries := _operand_entries(operand)):
-            return None
-        if np.any(operand.constant):
-            offset = offset + factor * matrix.times(operand.offset)
-        columns, coordinates, scale = entries
-        while isinstance(matrix, Picked):
-            columns, matrix = matrix.columns[columns], matrix.base
-        parts.append(_Part(matrix, coordinates, columns, factor * scale))
+        parts.append(part)
     return parts, offset
+
+
+def _runs(
+    piece: Piece, n: int, stride: int, counted: Array
+) -> tuple[Indices, Indices, Array] | None:
+    """If a piece fills whole blocks with entries `stride` apart: the blocks, starts and factors."""
+    rows, index, scale = piece.spelled(len(counted))
+    if len(rows) % n:
+        return None
+    rows, index, steps = rows.reshape(-1, n), index.reshape(-1, n), np.arange(n)
+    blocks, starts = rows[:, 0] // n, index[:, 0]
+    if piece.rows is not None and (rows != n * blocks[:, None] + steps).any():
+        return None
+    if (index != starts[:, None] + stride * steps).any():
+        return None
+    if not isinstance(piece.scale, np.ndarray):
+        return blocks, starts, scale[::n]
+    factors = [common(*run) for run in zip(scale.reshape(-1, n), counted[rows])]
+    return None if None in factors else (blocks, starts, np.array(factors))
+
+
+def _product_part(source: Multiplied, piece: Piece, n: int, counted: Array) -> _Part | None:
+    """A product, each of whose columns fills one block or none."""
+    runs, entries = _runs(piece, n, source.width, counted), _operand_entries(source.operand)
+    if not (runs and entries):
+        return None
+    (blocks, starts, factors), (columns, coordinates, scale) = runs, entries
+    if not 0 < len(set(starts.tolist())) == len(starts):
+        return None
+    run: Indices | int = 0
+    if source.width > 1:
+        run_of = np.full(source.width, -1)
+        run_of[starts] = np.arange(len(starts))
+        columns, response = np.divmod(columns, source.width)
+        used = run_of[response] >= 0
+        columns, coordinates, scale = columns[used], coordinates[used], scale[used]
+        run = run_of[response[used]]
+    matrix = source.matrix
+    while isinstance(matrix, Picked):
+        columns, matrix = matrix.columns[columns], matrix.base
+    return _Part(matrix, coordinates, columns, factors[run] * scale, blocks[run])
 
 
 def _operand_entries(operand: Affine) -> tuple[Indices, Indices, Array] | None:
@@ -115,25 +174,26 @@ def _extent(value: Affine) -> int:
     )
 
 
-def _direct_part(source: Unknown, piece: Piece, n: int, counted: Array) -> _Part:
+def _direct_part(source: Unknown, piece: Piece, n: int, counted: Array) -> _Part | None:
     """A variable that enters the predictor with no matrix: an intercept, or a signal."""
-    first = np.zeros(1, np.intp)
-    if source.size == 1 and piece.rows is None:
-        factor = _common(piece.scale, counted)
-        column = np.ones(n) if factor is not None else np.asarray(piece.scale)
-        scale = np.array([1.0 if factor is None else factor])
-        return _Part(Stored(column[:, None]), first + source.first, first, scale)
+    if runs := _runs(piece, n, 0, counted):
+        blocks, entries, factors = runs
+        ones = Stored(np.ones((n, 1)))
+        return _Part(ones, entries + source.first, np.zeros_like(entries), factors, blocks)
+    if n < len(counted):
+        return None
     rows, index, scale = piece.spelled(n)
     used, columns = np.unique(index, return_inverse=True)
     matrix = sp.csc_array((scale, (rows, columns)), (n, len(used)))
     return _Part(Stored(matrix), used + source.first, np.arange(len(used)), np.ones(len(used)))
 
 
-def _in_order(index: Indices | None, size: int) -> bool:
+def in_order(index: Indices | None, size: int) -> bool:
+    """Whether an index is 0, 1, 2, ... up to this size."""
     return index is None or (len(index) == size and bool((index == np.arange(size)).all()))
 
 
-def _common(scale: Array | float, counted: Array) -> float | None:
+def common(scale: Array | float, counted: Array) -> float | None:
     """The one value that a scale takes, to rounding, on the rows that count."""
     if not isinstance(scale, np.ndarray):
         return scale

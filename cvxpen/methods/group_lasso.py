@@ -12,9 +12,11 @@ from cvxpen.data.groups import Groups, read_groups
 from cvxpen.dsl.penalties import group_norm, l1_norm, mixture, ridge, scaled
 from cvxpen.methods.sample import Options, read_sample
 from cvxpen.results.linear_model import LinearModel
+from cvxpen.results.model import redeclarable
 from cvxpen.terms.vectors import Array
 
 
+@redeclarable
 def group_lasso(
     X: Any,
     y: Any,
@@ -36,7 +38,8 @@ def group_lasso(
             the lists; a mapping goes by name; "sqrt" is the root of each group's size.
 
     Penalty factors make it r ‖f_g β_g‖₂ + (1 - r)/2 Σ f_j β_j², so that groups of one give
-    `elastic_net`. See `regression` for F and the other options.
+    `elastic_net`. With several responses or classes, a group holds its features' coefficients for
+    all of them. See `regression` for F and the other options.
     """
     sample = read_sample(X, y, **options)
     found = read_groups(groups, group_weights, sample.schema, "group_lasso")
@@ -53,6 +56,7 @@ def _group_penalty(
     return mixture((l1_ratio, norms), ((1 - l1_ratio) / 2, squares))
 
 
+@redeclarable
 def sparse_group_lasso(
     X: Any,
     y: Any,
@@ -73,17 +77,23 @@ def sparse_group_lasso(
     found = read_groups(groups, group_weights, sample.schema, "sparse_group_lasso")
     mix = read_number(l1_ratio, "l1_ratio", high=1)
     penalty = partial(
-        _sparse_group_penalty, groups=found, factors=sample.limits.factor, l1_ratio=mix
+        _sparse_group_penalty,
+        groups=found,
+        factors=sample.limits.factor,
+        l1_ratio=mix,
+        grouped=sample.grouped,
     )
     return LinearModel("sparse_group_lasso", sample, penalty, lam, found)
 
 
 def _sparse_group_penalty(
-    beta: cp.Expression, groups: Groups, factors: Array, l1_ratio: float
+    beta: cp.Expression, groups: Groups, factors: Array, l1_ratio: float, grouped: bool
 ) -> cp.Expression:
-    return mixture((1 - l1_ratio, group_norm(beta, groups)), (l1_ratio, l1_norm(beta, factors)))
+    within = l1_norm(beta, factors, grouped)
+    return mixture((1 - l1_ratio, group_norm(beta, groups)), (l1_ratio, within))
 
 
+@redeclarable
 def overlapping_group_lasso(
     X: Any,
     y: Any,

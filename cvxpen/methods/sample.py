@@ -1,13 +1,13 @@
 """The options that every regression shares, read once."""
 
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
-from cvxpen.data.arrays import read_flag, read_vector, read_weights
+from cvxpen.data.arrays import read_flag, read_weights
 from cvxpen.data.limits import read_limits
-from cvxpen.data.schema import read_features
-from cvxpen.families import read_family
+from cvxpen.data.schema import Schema, read_features
+from cvxpen.families import read_response
 from cvxpen.results.linear_model import Sample
-from cvxpen.terms.matrices import Stored
+from cvxpen.terms.matrices import Matrix, Stored
 
 
 class Options(TypedDict, total=False):
@@ -21,10 +21,21 @@ class Options(TypedDict, total=False):
     upper: Any
     standardize: bool
     fit_intercept: bool
+    grouped: bool
+    ties: str
+    strata: Any
+    huber_delta: float
 
 
-def read_sample(
-    X: Any,
+def read_sample(X: Any, y: Any, **options: Unpack[Options]) -> Sample:
+    """Check everything that the caller gave."""
+    matrix, schema = read_features(X)
+    return sample_of(Stored(matrix), schema, y, **options)
+
+
+def sample_of(
+    matrix: Matrix,
+    schema: Schema,
     y: Any,
     *,
     family: str = "gaussian",
@@ -35,19 +46,25 @@ def read_sample(
     upper: Any = None,
     standardize: bool = False,
     fit_intercept: bool = True,
+    grouped: bool = False,
+    ties: str | None = None,
+    strata: Any = None,
+    huber_delta: float | None = None,
 ) -> Sample:
-    """Check everything that the caller gave."""
-    matrix, schema = read_features(X)
+    """Check the response and the options, for features that have been read."""
     n = matrix.shape[0]
-    fitted_family, response = read_family(family).read(y, n)
+    found, response = read_response(family, y, n, ties=ties, strata=strata, huber_delta=huber_delta)
+    if read_flag(grouped, "grouped") and not found.shape:
+        raise ValueError(f"grouped applies only to family='multinomial', not to {family!r}.")
     return Sample(
-        Stored(matrix),
+        matrix,
         schema,
         response,
-        fitted_family,
+        found,
         read_weights(sample_weight, n),
-        None if offset is None else read_vector(offset, "offset", n),
+        None if offset is None else found.read_offset(offset, n),
         read_limits(schema, penalty_factor, lower, upper),
         read_flag(standardize, "standardize"),
-        read_flag(fit_intercept, "fit_intercept"),
+        read_flag(fit_intercept, "fit_intercept") and found.has_intercept,
+        bool(grouped),
     )

@@ -1,4 +1,4 @@
-"""Models whose answer is a vector of coefficients."""
+"""Models whose answer is a vector of coefficients, or a matrix with a row for each feature."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.choose import compile_problem
 from cvxpen.compiler.program import Entries, Program, Solution, Values
-from cvxpen.data.arrays import read_floats, read_number
+from cvxpen.data.arrays import read_floats
 from cvxpen.data.limits import Limits
 from cvxpen.dsl.penalties import scaled
 from cvxpen.dsl.trees import sketch
@@ -33,9 +33,8 @@ class Coefficients:
     def __init__(self, layout: Layout, limits: Limits, spreads: Array) -> None:
         self.layout, self.limits, latent = layout, limits, layout.latent
         self.spreads = spreads if latent is None else spreads[latent]
-        self.variable = labelled(
-            len(self.spreads), "beta" if latent is None else "v", layout.describe
-        )
+        shape = (len(self.spreads), *layout.family.shape)
+        self.variable = labelled(shape, "beta" if latent is None else "v", layout.describe)
 
     @property
     def coef(self) -> cp.Expression:
@@ -71,7 +70,7 @@ def _box(x: cp.Expression, lower: Array, upper: Array) -> list[cp.Constraint]:
     below, above = (lower > -np.inf) & ~fixed, (upper < np.inf) & ~fixed
     sides = [(fixed, lower, "__eq__"), (below, lower, "__ge__"), (above, upper, "__le__")]
     return [
-        getattr(x if m.all() else x[m], relation)(limit[m])
+        getattr(x if m.all() else x[m], relation)(np.multiply.outer(limit[m], np.ones(x.shape[1:])))
         for m, limit, relation in sides
         if m.any()
     ]
@@ -87,9 +86,10 @@ class CoefficientModel(Model[Fit]):
         penalty: Penalise,
         lam: float | None,
         constraints: Constraints | None = None,
-        intercept: cp.Variable | None = None,
+        intercept: cp.Expression | None = None,
     ) -> None:
-        self._coefficients, self._intercept = coefficients, intercept
+        self._coefficients = coefficients
+        self._intercepts = [] if intercept is None else intercept.variables()  # it is their sum
         self.method, self.lam = coefficients.layout.method, lam_parameter(lam)
         self._penalty = _checked(penalty(scaled(coefficients.spreads, coefficients.variable, "s")))
         given = [] if constraints is None else constraints(coefficients.coef)
@@ -101,32 +101,46 @@ class CoefficientModel(Model[Fit]):
         self, coef: Any, intercept: Any = 0.0, lam: float | None = None, tol: float = 1e-6
     ) -> Certificate:
         """Judge anyone's coefficients and intercept as an answer to this model at `lam`."""
-        schema, lam, settings = self._coefficients.layout.schema, self._read_lam(lam), Settings(tol)
-        named = schema.by_name(coef)
+        lam, settings = self._read_lam(lam), Settings(tol)
+        values = self._values(self._read_coef(coef), self._read_intercept(intercept))
+        return self._compile("auto").program.certify(values, lam, settings)
+
+    def _read_coef(self, coef: Any) -> Array:
+        schema, width = self._coefficients.layout.schema, self._coefficients.layout.family.shape
+        named = None if width else schema.by_name(coef)
         coef = (
-            read_floats(coef, "coef").squeeze()
+            read_floats(coef, "coef")
             if named is None
             else schema.read_per_feature(named, "coef", 0.0)
         )
-        if coef.size != schema.size or coef.ndim > 1:
+        shape = (schema.size, *width)
+        if coef.squeeze().shape != tuple(extent for extent in shape if extent > 1):
+            columns = f" and {width[0]} columns of coefficients" if width else ""
             raise ValueError(
-                f"coef has shape {coef.shape}, but the model has {schema.size} features."
+                f"coef has shape {coef.shape}, but the model has {schema.size} features{columns}."
             )
         if not np.isfinite(coef).all():
             raise ValueError("coef holds NaN or an infinite value.")
-        intercept = read_number(np.asarray(intercept or 0.0), "intercept", -np.inf)
-        if self._intercept is None and intercept != 0:
-            raise ValueError(
-                f"The model has no intercept, but the answer has one of {intercept:g}."
-            )
-        values = dict(self._completed(coef.reshape(-1)))
-        if self._intercept is not None:
-            values[self._intercept.id] = np.float64(intercept)
-        return self._compile("auto").program.certify(values, lam, settings)
+        return coef.reshape(shape)
+
+    def _read_intercept(self, intercept: Any) -> Array:
+        shape = self._coefficients.layout.family.shape
+        given = read_floats(0.0 if intercept is None else intercept, "intercept").squeeze()
+        if given.shape not in ((), shape) or not np.isfinite(given).all():
+            wanted = f"{shape[0]} finite numbers" if shape else "a finite number"
+            raise ValueError(f"intercept must be {wanted}, but it is {intercept!r}.")
+        if not self._intercepts and given.any():
+            raise ValueError(f"The model has no intercept, but the answer has one of {given}.")
+        return np.broadcast_to(given, shape)
+
+    def _values(self, coef: Array, intercept: Array) -> Values:
+        """The value of every variable, for these coefficients and this intercept."""
+        intercepts = {v.id: intercept.reshape(v.shape) for v in self._intercepts}
+        return {**self._completed(coef), **intercepts}
 
     def _completed(self, coef: Array) -> Values:
         """β, with the best values of any other variables that the penalty has."""
-        coefficients, known = self._coefficients, (self._coefficients.variable, self._intercept)
+        coefficients, known = self._coefficients, (self._coefficients.variable, *self._intercepts)
         others = [v for v in self.problem.variables() if all(v is not k for k in known)]
         latent = coefficients.layout.latent
         if latent is None and not others:
@@ -150,14 +164,19 @@ class CoefficientModel(Model[Fit]):
             return {**values, coefficients.variable.id: coef}
         # Sharing each coefficient out in the proportions found makes the parts sum to it exactly.
         shares = np.abs(np.asarray(values[coefficients.variable.id])) + 1e-300
-        return {
-            coefficients.variable.id: shares / np.bincount(latent, shares)[latent] * coef[latent]
-        }
+        totals = np.zeros(coef.shape)
+        np.add.at(totals, latent, shares)
+        return {coefficients.variable.id: shares / totals[latent] * coef[latent]}
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> Fit:
-        coefficients, intercept = self._coefficients, 0.0
-        if self._intercept is not None:
-            intercept = sum(solution.primal[self._intercept.id].values.tolist(), 0.0)
+        coefficients, family = self._coefficients, self._coefficients.layout.family
+        terms = [solution.primal[variable.id] for variable in self._intercepts]
+        intercept: Any
+        if family.shape:
+            intercept = terms[0].spread(family.shape) if terms else np.zeros(family.shape)
+            intercept = family.identified(intercept)
+        else:
+            intercept = sum((value for term in terms for value in term.values.tolist()), 0.0)
         index, values = solution.primal[coefficients.variable.id]
         parts = Entries(index[values != 0], values[values != 0])
         balance = Deferred(partial(program.balance, solution, coefficients.variable, lam))

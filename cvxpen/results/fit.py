@@ -1,7 +1,7 @@
 """Fitted coefficients: one fit, and a path of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,16 +9,17 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.compiler.program import Balance, Entries
-from cvxpen.data.arrays import read_vector
 from cvxpen.data.groups import Groups
 from cvxpen.data.schema import Schema
+from cvxpen.dsl.penalties import widened
 from cvxpen.families import Family
-from cvxpen.results.kkt import feature_table, group_table
+from cvxpen.results.kkt import feature_table, group_table, row_table
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
+from cvxpen.results.survival import Baseline
 from cvxpen.results.table import Table
 from cvxpen.terms.matrices import Explicit, dense
-from cvxpen.terms.vectors import Array, Indices, boundaries
+from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Layout:
     """What a model's coefficients mean.
 
     With overlapping groups the unknowns are parts: part k belongs to feature ``latent[k]``, and
-    `groups` are groups of parts.
+    `groups` are groups of parts. A part has an entry for each column of the predictor.
     """
 
     method: str
@@ -40,9 +41,22 @@ class Layout:
         """The feature that each part belongs to."""
         return parts if self.latent is None else self.latent[parts]
 
-    def describe(self, part: int) -> str:
-        """A part as an error message should call it."""
-        return self.schema.describe(part if self.latent is None else self.latent[part])
+    @property
+    def width(self) -> int:
+        """The number of coefficients that each feature has."""
+        return len(self.family.outputs) or 1
+
+    def positions_of(self, entries: Indices) -> Indices:
+        """Where entries of the parts fall among the coefficients, both counted in C order."""
+        if self.latent is None:
+            return entries
+        return self.latent[entries // self.width] * self.width + entries % self.width
+
+    def describe(self, entry: int) -> str:
+        """An entry of the parts as an error message should call it."""
+        feature, column = divmod(self.positions_of(np.array(entry)).item(), self.width)
+        outputs = self.family.outputs
+        return self.schema.describe(feature) + (f" for {outputs[column]!r}" if outputs else "")
 
     def read_offset(self, offset: Any, n: int) -> Array | float:
         """The offset for n new rows."""
@@ -50,33 +64,47 @@ class Layout:
             raise ValueError(
                 "The model was fitted with an offset, so pass offset= for the new rows too."
             )
-        return 0.0 if offset is None else read_vector(offset, "offset", n)
+        return 0.0 if offset is None else self.family.read_offset(offset, n)
 
 
 class Deferred:
-    """A balance to be worked out from the training data on request. Pickling drops the data."""
+    """Something to be worked out from the training data on request. Pickling drops the data."""
 
-    def __init__(self, compute: Callable[[], Balance | None] | None) -> None:
+    def __init__(self, compute: Callable[[], Any] | None) -> None:
         self.compute = compute
 
     def __reduce__(self) -> tuple[type, tuple[None]]:
         return Deferred, (None,)
 
 
+def _resolved(value: Any) -> Any:
+    return (value.compute and value.compute()) if isinstance(value, Deferred) else value
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Outcome):
-    """Coefficients at one lam, on the scale of the data as given. See also `Outcome`."""
+    """Coefficients at one lam, on the scale of the data as given. See also `Outcome`.
 
-    intercept: float
+    With K responses or classes, `coef` is p x K, `intercept` has K entries, and predictions have K
+    columns.
+    """
+
+    intercept: Any
     _parts: Entries
     _layout: Layout
     _balance: Balance | Deferred | None
+    _baseline: Baseline | Deferred | None = field(default=None, kw_only=True)
 
     @property
     def coef(self) -> Array:
         """A coefficient for each feature. Those that are out are exactly zero."""
-        index, values = self._parts
-        return np.bincount(self._layout.features_of(index), values, self._layout.schema.size) + 0.0
+        layout, (index, values) = self._layout, self._parts
+        flat = np.bincount(layout.positions_of(index), values, layout.schema.size * layout.width)
+        return flat.reshape(-1, *layout.family.shape) + 0.0
+
+    @property
+    def _support(self) -> Indices:
+        return np.unique(self.coef.nonzero()[0])
 
     @property
     def feature_names(self) -> list[str]:
@@ -91,16 +119,17 @@ class Fit(Outcome):
     @property
     def selected(self) -> list[str]:
         """The names of the features that are in."""
-        return [self._layout.schema.names[j] for j in np.flatnonzero(self.coef)]
+        return [self._layout.schema.names[j] for j in self._support]
 
     @property
     def selected_groups(self) -> list[Any]:
         """The labels of the groups that are in. Without groups, the names of the columns."""
         groups, schema = self._layout.groups, self._layout.schema
         if groups is None:
-            columns = np.unique(schema.starts.searchsorted(np.flatnonzero(self.coef), "right") - 1)
+            columns = np.unique(schema.starts.searchsorted(self._support, "right") - 1)
             return [schema.column_names[j] for j in columns]
-        lengths = groups.norms(self._parts.spread((len(groups.members),)))
+        parts = self._parts.spread((len(groups.members), self._layout.width))
+        lengths = groups.norms(np.abs(parts).max(axis=1))
         return [groups.names[g] for g in np.flatnonzero(lengths)]
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
@@ -111,23 +140,44 @@ class Fit(Outcome):
         )
 
     def predict(self, X: Any, offset: Any = None) -> Array:
-        """The mean response. For two classes, that is the probability of ``classes[1]``."""
+        """The mean response: for two classes the probability of ``classes[1]``, for multinomial
+        that of each class, and for Cox the hazard relative to the baseline.
+        """
         return self._layout.family.mean(self.linear_predictor(X, offset))
 
     def predict_class(self, X: Any, offset: Any = None) -> np.ndarray:
         """The most likely class, as the labels were given."""
-        if self.classes is None:
-            raise ValueError(f"A {self._layout.family.name} fit has no classes; use predict.")
-        return self.classes[(self.linear_predictor(X, offset) > 0).astype(int)]
+        return self._layout.family.classify(self.linear_predictor(X, offset))
+
+    @property
+    def event_times(self) -> Array:
+        """The times at which the survival curves of a Cox fit step down."""
+        return np.unique(self._resolved_baseline().times)
+
+    def cumulative_hazard(
+        self, X: Any, times: Any = None, strata: Any = None, offset: Any = None
+    ) -> Array:
+        """H(t | x) = H_0(t) exp η of a Cox fit, with a column for each of `times`.
+
+        They are `event_times` by default. H_0 is the baseline of each row's stratum, by Breslow's
+        estimator, or its Efron form if ties were broken so.
+        """
+        baseline = self._resolved_baseline()
+        return baseline.cumulative_hazard(self.linear_predictor(X, offset), times, strata)
+
+    def survival(self, X: Any, times: Any = None, strata: Any = None, offset: Any = None) -> Array:
+        """The probability of surviving past each time: exp(-H), with H as `cumulative_hazard`."""
+        return np.exp(-self.cumulative_hazard(X, times, strata, offset))
 
     def summary(self) -> Table:
         """The intercept and the coefficients that are not zero, by name."""
-        coef = self.coef
-        columns = {
-            "feature": ["(intercept)", *self.selected],
-            "coef": [self.intercept, *coef[coef != 0]],
-        }
-        return Table(columns, f"{self!r}\n{self.certificate!r}")
+        family = self._layout.family
+        rows = np.concatenate([[self.intercept], self.coef[self._support]])
+        headings = [f"coef {output}" for output in family.outputs] or ["coef"]
+        shown = slice(not family.has_intercept, None)
+        numbers = dict(zip(headings, rows.reshape(len(rows), -1)[shown].T))
+        names = ["(intercept)", *self.selected][shown]
+        return Table({"feature": names, **numbers}, f"{self!r}\n{self.certificate!r}")
 
     def kkt_table(self, by: str | None = None) -> Table:
         """Why each "feature" or "group" is in or out; by group if the model has groups.
@@ -135,9 +185,10 @@ class Fit(Outcome):
         The association is the product of a column with the weighted residual; for a group, the
         length of those products once the l1 thresholds are taken off. What is out has an
         association within its threshold. What is in meets the threshold exactly, or passes it by
-        as much as a ridge or a bound takes up.
+        as much as a ridge or a bound takes up. With several responses or classes, a feature has a
+        row for each, unless the penalty takes them in or out together.
         """
-        layout, balance = self._layout, self._resolved_balance()
+        layout, balance = self._layout, _resolved(self._balance)
         by = by or ("feature" if layout.groups is None else "group")
         if by not in ("feature", "group") or (by == "group" and layout.groups is None):
             raise ValueError(
@@ -149,23 +200,33 @@ class Fit(Outcome):
                 "a stored path, which has no data."
             )
         parts = self._parts.spread(balance.l1.shape)
-        if layout.groups is not None and by == "group":
-            return group_table(layout.groups, parts, balance)
-        names = np.array(layout.schema.names, object)[layout.features_of(np.arange(len(parts)))]
-        return feature_table(names, parts, balance, layout.groups)
+        groups = layout.groups and widened(layout.groups, layout.width)
+        if groups is not None and by == "group":
+            return group_table(groups, parts, balance)
+        features = layout.features_of(np.arange(len(parts) // layout.width))
+        names = np.array(layout.schema.names, object)[features]
+        if groups is None and layout.width > 1 and balance.weight.any():
+            return row_table(names, parts, balance)
+        return feature_table(names, parts, balance, groups, layout.family.outputs)
 
     def detached(self) -> Self:
-        return replace(self, _balance=self._resolved_balance())
+        return replace(self, _balance=_resolved(self._balance), _baseline=_resolved(self._baseline))
 
-    def _resolved_balance(self) -> Balance | None:
-        balance = self._balance
-        return (balance.compute and balance.compute()) if isinstance(balance, Deferred) else balance
+    def _resolved_baseline(self) -> Baseline:
+        if self._layout.family.name != "cox":
+            raise ValueError(f"A {self._layout.family.name} fit has no survival curves; cox does.")
+        if (baseline := _resolved(self._baseline)) is None:
+            raise ValueError(
+                "This fit comes from a stored path, which has no data for a baseline hazard. "
+                "Store path[i].detached() instead."
+            )
+        return baseline
 
     def __repr__(self) -> str:
         layout = self._layout
         return (
             f"Fit({layout.family.name} {layout.method}, lam={self.lam:.4g}, "
-            f"{np.count_nonzero(self.coef)} of {layout.schema.size} features, {self.status})"
+            f"{len(self._support)} of {layout.schema.size} features, {self.status})"
         )
 
 
@@ -174,11 +235,11 @@ class CoefficientPath(Path[Fit]):
 
     @cached_property
     def sparse_coefs(self) -> sp.csr_array:
-        """The coefficients as a sparse matrix, with a row for each lam."""
+        """The coefficients as a sparse matrix, with a row for each lam, flattened in C order."""
         layout, (indices, values) = self[0]._layout, zip(*(fit._parts for fit in self))
         starts = boundaries(np.array([len(index) for index in indices]))
-        stored = np.concatenate(values), layout.features_of(np.concatenate(indices)), starts
-        coefs = sp.csr_array(stored, (len(self), layout.schema.size))
+        stored = np.concatenate(values), layout.positions_of(np.concatenate(indices)), starts
+        coefs = sp.csr_array(stored, (len(self), layout.schema.size * layout.width))
         coefs.sum_duplicates()
         coefs.eliminate_zeros()
         return coefs
@@ -186,7 +247,7 @@ class CoefficientPath(Path[Fit]):
     @property
     def coefs(self) -> Array:
         """The coefficients, with a row for each lam."""
-        return self.sparse_coefs.toarray()
+        return self.sparse_coefs.toarray().reshape(len(self), -1, *self[0]._layout.family.shape)
 
     @property
     def intercepts(self) -> Array:
@@ -205,9 +266,16 @@ class CoefficientPath(Path[Fit]):
         """The mean response, with a row for each lam."""
         return self[0]._layout.family.mean(self.linear_predictor(X, offset))
 
+    def predict_class(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The most likely class, with a row for each lam."""
+        return self[0]._layout.family.classify(self.linear_predictor(X, offset))
+
     def apply(self, columns: Callable[[Indices], Explicit]) -> Array:
         """intercept + X @ coef for each lam, given a way to get only the columns that are used."""
-        used = np.unique(self.sparse_coefs.indices).astype(np.intp)
-        return (
-            dense(self.sparse_coefs[:, used].toarray() @ columns(used).T) + self.intercepts[:, None]
-        )
+        layout, count = self[0]._layout, len(self)
+        used = np.unique(self.sparse_coefs.indices // layout.width).astype(np.intp)
+        entries = ranges(used * layout.width, np.full(len(used), layout.width))
+        coefs = self.sparse_coefs[:, entries].toarray().reshape(count, len(used), layout.width)
+        runs = coefs.swapaxes(1, 2).reshape(count * layout.width, len(used)) @ columns(used).T
+        eta = dense(runs).reshape(count, layout.width, -1).swapaxes(1, 2)
+        return eta.reshape(count, -1, *layout.family.shape) + self.intercepts[:, None]

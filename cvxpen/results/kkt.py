@@ -8,9 +8,17 @@ from cvxpen.results.table import Table
 from cvxpen.terms.vectors import Array
 
 
-def feature_table(names: np.ndarray, coef: Array, balance: Balance, groups: Groups | None) -> Table:
-    """A row for each feature. Inside a group, the threshold is only that of the l1 part."""
-    columns = {"feature": names}
+def feature_table(
+    names: np.ndarray,
+    coef: Array,
+    balance: Balance,
+    groups: Groups | None,
+    outputs: tuple[str, ...] = (),
+) -> Table:
+    """A row for each feature and output. Inside a group, the threshold is that of the l1 part."""
+    columns = {"feature": names.repeat(len(outputs) or 1)}
+    if outputs:
+        columns["output"] = np.tile(outputs, len(names))
     if groups is not None:
         columns["group"] = groups.by_member(_objects(groups.names))
     numbers = {"coef": coef, "association": balance.association, "threshold": balance.l1}
@@ -30,6 +38,14 @@ def group_table(groups: Groups, coef: Array, balance: Balance) -> Table:
         "threshold": np.where(weight > 0, weight, groups.norms(balance.l1)),
     }
     return Table({**columns, "status": np.where(lengths > 0, "in", "out")})
+
+
+def row_table(names: np.ndarray, coef: Array, balance: Balance) -> Table:
+    """A row for each feature, whose coefficients for all outputs are one group."""
+    starts, ones = np.arange(0, len(coef) + 1, len(coef) // len(names)), np.ones(len(names))
+    rows = Groups(list(names), np.arange(len(coef)), starts, ones, ones == 0)
+    columns = group_table(rows, coef, balance).columns
+    return Table({"feature": columns.pop("group"), **columns})
 
 
 def _objects(labels: list[object]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Models of a response through a linear predictor."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -15,9 +16,12 @@ from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.trees import constant
 from cvxpen.errors import warn
 from cvxpen.families import Family
+from cvxpen.families.cox import Cox
+from cvxpen.families.family import counted
 from cvxpen.results.coefficient_model import CoefficientModel, Coefficients, Constraints, Penalise
-from cvxpen.results.cross_validation import Rows
-from cvxpen.results.fit import Fit, Layout
+from cvxpen.results.fit import Deferred, Fit, Layout
+from cvxpen.results.folds import Rows
+from cvxpen.results.survival import Baseline
 from cvxpen.terms.matrices import Matrix, Picked
 from cvxpen.terms.vectors import Array, Indices
 
@@ -35,6 +39,12 @@ class Sample:
     limits: Limits
     standardize: bool
     fit_intercept: bool
+    grouped: bool = False
+
+    @property
+    def selects_rows(self) -> bool:
+        """Whether a lasso takes a feature in or out for all responses or classes at once."""
+        return self.grouped or (bool(self.family.shape) and self.family.classes is None)
 
     def spreads(self) -> Array:
         """What the penalty multiplies each coefficient by."""
@@ -42,7 +52,8 @@ class Sample:
             return np.ones(self.schema.size)
         spreads = column_moments(self.matrix, self.weights)[1]
         # Beside an intercept a constant column adds nothing, and any penalty keeps it out.
-        return np.where(spreads == 0, float(self.fit_intercept), spreads)
+        idle = self.fit_intercept or not self.family.has_intercept
+        return np.where(spreads == 0, float(idle), spreads)
 
 
 class LinearModel(CoefficientModel):
@@ -62,22 +73,44 @@ class LinearModel(CoefficientModel):
         self._sample, self._declaration = sample, (penalty, None, groups, latent, constraints)
         has_offset = sample.offset is not None
         layout = Layout(method, sample.schema, sample.family, groups, latent, has_offset)
-        coefficients = Coefficients(layout, sample.limits, sample.spreads())
-
-        if latent is None:
-            eta = Product(coefficients.variable, sample.matrix)
-        else:
-            eta = Product(coefficients.variable, Picked(sample.matrix, latent), "X[:, members]")
-        intercept = cp.Variable(name="b0") if sample.fit_intercept else None
-        eta = eta if intercept is None else eta + intercept
-        eta = eta if sample.offset is None else eta + constant(sample.offset, "offset")
-        loss = sample.family.loss(eta, sample.response, sample.weights)
+        coefficients = Coefficients(layout, sample.limits, self._spreads())
+        loss, intercept = self._loss(coefficients)
         super().__init__(coefficients, loss, penalty, lam, constraints, intercept)
+
+    def _spreads(self) -> Array:
+        return self._sample.spreads()
+
+    def _loss(self, coefficients: Coefficients) -> tuple[cp.Expression, cp.Expression | None]:
+        """The smooth part of the objective, and the intercept in it."""
+        beta, latent, matrix = (
+            coefficients.variable,
+            coefficients.layout.latent,
+            self._sample.matrix,
+        )
+        if latent is None:
+            return self._likelihood(Product(beta, matrix))
+        return self._likelihood(Product(beta, Picked(matrix, latent), "X[:, members]"))
+
+    def _likelihood(self, product: cp.Expression) -> tuple[cp.Expression, cp.Variable | None]:
+        if not self._sample.fit_intercept:
+            return self._family_loss(product), None
+        shape = self._sample.family.shape
+        intercept = cp.Variable(shape and (1, *shape), name="b0")
+        return self._family_loss(product + intercept), intercept
+
+    def _family_loss(self, eta: cp.Expression) -> cp.Expression:
+        sample = self._sample
+        if sample.offset is not None:
+            eta = eta + constant(counted(sample.offset, sample.weights), "offset")
+        return sample.family.loss(eta, sample.response, sample.weights)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> Fit:
         if lam == 0 and self._is_wide() and not self.problem.constraints:
             warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
-        return super()._fit(solution, lam, program)
+        fit = super()._fit(solution, lam, program)
+        if isinstance(self._sample.family, Cox):
+            return replace(fit, _baseline=Deferred(partial(_baseline, self._sample, fit)))
+        return fit
 
     def _is_wide(self) -> bool:
         sample = self._sample
@@ -88,14 +121,25 @@ class LinearModel(CoefficientModel):
 
     def _rows(self) -> Rows:
         sample = self._sample
-        return Rows(sample.weights, None if sample.family.classes is None else sample.response)
+        return Rows(
+            sample.weights, sample.family.strata(sample.response), sample.family, sample.response
+        )
 
     def _training(self, weights: Array) -> "LinearModel":
         return LinearModel(self.method, replace(self._sample, weights=weights), *self._declaration)
 
-    def _held_out(self, path: Any, rows: Indices) -> Array:
+    def _predictors(self, path: Any, rows: Indices) -> Array:
         sample = self._sample
         eta = path.apply(lambda used: sample.matrix.take(used)[:, rows].T)
-        eta = eta if sample.offset is None else eta + sample.offset[rows]
-        deviances = sample.family.deviance(sample.response[rows], eta)
-        return np.average(deviances, axis=1, weights=sample.weights[rows])
+        return eta if sample.offset is None else eta + sample.offset[rows]
+
+    def _held_out(self, path: Any, rows: Indices) -> Array:
+        sample = self._sample
+        eta = self._predictors(path, np.arange(len(sample.weights)))
+        return sample.family.held_out_deviance(sample.response, eta, sample.weights, rows)
+
+
+def _baseline(sample: Sample, fit: Fit) -> Baseline:
+    assert isinstance(sample.family, Cox)
+    eta = sample.matrix.times(fit.coef) + (0.0 if sample.offset is None else sample.offset)
+    return Baseline.estimate(sample.family, sample.response, sample.weights, eta)

@@ -3,7 +3,7 @@ import pytest
 
 from tests.references import assert_matches, cases, declare
 
-CASES = cases("lasso-gaussian*", "elastic_net-[gb]*", "*group_lasso-[gb]*")
+CASES = cases("lasso-*", "elastic_net-*", "*group_lasso-*")
 
 
 @pytest.mark.parametrize("solver", ["fast", "conic"])
@@ -26,5 +26,5 @@ def test_clarabel_alone_reaches_the_peers_objective(case):
 @pytest.mark.parametrize("case", CASES)
 def test_the_peers_answer_is_certified_and_a_shrunken_one_is_not(case):
     model, expected = declare(case), case["expected"]
-    assert model.certify(expected["coef"], expected["intercept"]).ok
-    assert not model.certify(0.98 * np.array(expected["coef"]), expected["intercept"]).ok
+    assert model.certify(expected["coef"], expected.get("intercept")).ok
+    assert not model.certify(0.98 * np.array(expected["coef"]), expected.get("intercept")).ok

@@ -3,6 +3,8 @@
 import numpy as np
 
 from cvxpen.terms.design import Design
+from cvxpen.terms.losses import Loss
+from cvxpen.terms.losses.coupled import Coupled
 from cvxpen.terms.regression import Regression
 from cvxpen.terms.separable import Separable
 
@@ -14,7 +16,7 @@ def describe(
     shapes = " and ".join(
         f"{m.shape[0]} x {m.shape[1]}" for m in design.matrices if m.shape[1] > intercept
     )
-    loss = f"{type(regression.loss).__name__.lower()} loss on {shapes or f'{design.n} x 1'} data"
+    loss = f"{_named(regression.loss, design.blocks)} on {shapes or f'{design.n} x 1'} data"
     grouped = penalty.weight.any(axis=1)
     counts = {
         "l1 norm on": np.count_nonzero(penalty.l1.any(axis=1)),
@@ -29,3 +31,9 @@ def describe(
         if count
     ]
     return [loss + (", with an intercept" if intercept else ""), *lines]
+
+
+def _named(loss: Loss, blocks: int) -> str:
+    if isinstance(loss, Coupled):
+        return f"{_named(loss.loss, 1)} of a sum of {blocks} parts, and squares of their contrasts,"
+    return f"{type(loss).__name__.lower()} loss" + f" of {blocks} responses" * (blocks > 1)

@@ -6,6 +6,10 @@ import numpy as np
 
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import Loss
+from cvxpen.terms.losses.coupled import Coupled
+from cvxpen.terms.losses.cox import Cox
+from cvxpen.terms.losses.huber import Huber
+from cvxpen.terms.losses.poisson import Poisson
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.matrices import dense
 from cvxpen.terms.separable import Separable
@@ -15,11 +19,16 @@ _LOOKED_AT = 8  # free columns at each end: that is where people put a column of
 
 
 class Intercept(NamedTuple):
-    """The intercept's column holds `unit` throughout; `level` was taken off the response."""
+    """Each block's intercept has a column that holds `units`; `levels` came off the predictor."""
 
     design: Design
-    unit: float
-    level: float
+    units: Array
+    levels: Array
+
+    @property
+    def level(self) -> Array:
+        """What came off each entry of the predictor."""
+        return self.levels.repeat(self.design.n)
 
     def uncentred(self, coordinates: Indices, points: Array) -> Array:
         """Points for the data as given, from points for the centred data."""
@@ -31,26 +40,72 @@ class Intercept(NamedTuple):
 
     def _moved(self, coordinates: Indices, points: Array, sign: float) -> Array:
         assert self.design.intercepts is not None
-        shifts = self.level - self.design.intercept_shifts(coordinates, points)
+        shifts = self.levels - self.design.intercept_shifts(coordinates, points)
         moved = points.copy()
-        moved[:, coordinates.searchsorted(self.design.intercepts)] += sign * shifts / self.unit
+        moved[:, coordinates.searchsorted(self.design.intercepts)] += sign * shifts / self.units
         return moved
 
 
 def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Intercept | None, Loss]:
-    """Tell the design of its intercept, if it has one, and centre a squared loss's target."""
-    free = penalty.unpenalised(1.0) & (penalty.lower == -np.inf) & (penalty.upper == np.inf)
-    free = np.flatnonzero(free & (design.scale != 0))
-    total = loss.weights.sum()
-    for j in (*free[: -_LOOKED_AT - 1 : -1], *free[:_LOOKED_AT]) if total > 0 else ():
-        column = dense(design.fetch(design.source[j])).ravel()
-        shared = np.count_nonzero(design.scale[design.source == design.source[j]]) > 1
-        if column[0] and (column == column[0]).all() and not (shared or penalty.tilt[j].any()):
-            design.intercepts, design.weights = np.array([j]), loss.weights / total
-            level = 0.0
-            if isinstance(loss, Squared):
-                reference = loss.target[design.weights.argmax()]
-                level = reference + design.weights @ (loss.target - reference)
-                loss = Squared(loss.weights, loss.target - level)
-            return Intercept(design, column[0] * design.scale[j], level), loss
+    """Tell the design of its weights and intercepts, and take the response's level off the loss."""
+    weights = loss.weights
+    if isinstance(loss, Coupled):
+        weights = weights + np.tile(loss.loss.weights, len(loss.gram))
+    weights = weights.reshape(design.blocks, -1).sum(axis=0)
+    if not (total := weights.sum()) > 0:
+        return None, loss
+    design.weights = weights / total
+    if isinstance(loss, Cox) and design.blocks == 1:  # no constant changes it
+        design.intercepts = np.empty(0, np.intp)
+    elif found := _constant_columns(design, penalty):
+        design.intercepts, units = found
+        levels, loss = _levelled(loss, design.blocks)
+        return Intercept(design, units, levels), loss
     return None, loss
+
+
+def _constant_columns(design: Design, penalty: Separable) -> tuple[Indices, Array] | None:
+    """A free coordinate with a constant column for every block, and those constants."""
+    free = penalty.unpenalised(1.0) & (penalty.lower == -np.inf) & (penalty.upper == np.inf)
+    used, few = design.scale != 0, _LOOKED_AT * design.blocks
+    sources = design.source[free & used].tolist()
+    intercepts, units = np.zeros(design.blocks, np.intp), np.zeros(design.blocks)
+    for source in dict.fromkeys(sources[: -few - 1 : -1] + sources[:few]):
+        column = dense(design.fetch(source)).ravel()
+        users = np.flatnonzero((design.source == source) & used)
+        constant = column[0] and (column == column[0]).all()
+        if constant and free[users].all() and not penalty.tilt[users].any():
+            blocks = design.block[users]
+            intercepts[blocks], units[blocks] = users, column[0] * design.scale[users]
+            if units.all():
+                return intercepts, units
+    return None
+
+
+def _levelled(loss: Loss, blocks: int) -> tuple[Array, Loss]:
+    """A typical predictor for each block, and the loss of the predictor less that."""
+    if isinstance(loss, Squared | Huber):
+        weights, target = loss.weights.reshape(blocks, -1), loss.target.reshape(blocks, -1)
+        levels = np.array([_centre(loss, *run) for run in zip(weights, target)])
+        return levels, loss._replace(target=(target - levels[:, None]).ravel())
+    if isinstance(loss, Poisson) and (mean := loss.weights @ loss.target / loss.weights.sum()) > 0:
+        level = np.log(mean)
+        rescaled = Poisson(loss.weights * mean, loss.target / mean, loss.log_target - level)
+        return np.full(blocks, level), rescaled
+    if isinstance(loss, Coupled) and len(loss.gram) == blocks and _ignores_shifts(loss.contrasts):
+        levels, inner = _levelled(loss.loss, 1)
+        return levels.repeat(blocks) / blocks, loss._replace(loss=inner)
+    return np.zeros(blocks), loss
+
+
+def _ignores_shifts(contrasts: Array) -> bool:
+    return np.abs(contrasts.sum(axis=1)).max() <= 1e-14 * np.abs(contrasts).max()
+
+
+def _centre(loss: Loss, weights: Array, target: Array) -> float:
+    if not weights.any():
+        return 0.0
+    if isinstance(loss, Huber):
+        return float(np.median(target[weights > 0]))
+    reference = target[weights.argmax()]  # which leaves a constant response exactly zero
+    return reference + weights @ (target - reference) / weights.sum()

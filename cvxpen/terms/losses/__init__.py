@@ -6,7 +6,8 @@ import scipy.sparse as sp
 
 from cvxpen.terms.vectors import Array
 
-# The rows of the array that `Loss.expand` fills. The last is the loss's own to use.
+# The rows of the array that `Loss.expand` fills. The last is the loss's own, and all that `curve`
+# may read. A row may be longer than η, so that one loss can wrap another.
 RESIDUAL, CURVATURE, SPARE = range(3)
 LOCAL_ROWS = 3
 
@@ -16,7 +17,7 @@ class Loss(Protocol):
 
     @property
     def weights(self) -> Array:
-        """A weight for each entry of η."""
+        """A weight for each entry of η. An entry of no weight is ignored, whatever it holds."""
 
     def quadratic(self) -> bool:
         """Whether the second-order expansion is exact."""

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
-from cvxpen.terms.losses import CURVATURE, RESIDUAL
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
 from cvxpen.terms.vectors import Array
 
 
@@ -30,13 +30,13 @@ class Logistic(NamedTuple):
             observed = 1 - self.target[i] if eta[i] > 0 else self.target[i]
             error = unlikely - observed if eta[i] > 0 else observed - unlikely
             local[RESIDUAL, i] = self.weights[i] * error
-            local[CURVATURE, i] = self.weights[i] * unlikely * (1 - unlikely)
+            local[CURVATURE, i] = local[SPARE, i] = self.weights[i] * unlikely * (1 - unlikely)
             total += self.weights[i] * (math.log1p(odds) + observed * abs(eta[i]))
         return total
 
     def curve(self, local: Array, vector: Array, out: Array) -> None:
         for i in range(len(vector)):
-            out[i] = local[CURVATURE, i] * vector[i]
+            out[i] = local[SPARE, i] * vector[i]
 
     def fenchel_gap(self, eta: Array, value: float, shrink: float) -> float:
         # It is a Kullback-Leibler divergence, which the chi-squared one bounds with no logarithm.

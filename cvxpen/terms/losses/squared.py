@@ -20,7 +20,7 @@ class Squared(NamedTuple):
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0
         for i in range(len(eta)):
-            error = self.target[i] - eta[i]
+            error = self.target[i] - eta[i] if self.weights[i] > 0 else 0.0
             local[RESIDUAL, i] = self.weights[i] * error
             local[CURVATURE, i] = self.weights[i]
             total += self.weights[i] * error * error

@@ -1,0 +1,34 @@
+"""Several matrices with the same rows, as one."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.terms.matrices import Explicit, Matrix
+from cvxpen.terms.vectors import Array, Indices, boundaries
+
+
+class SideBySide(Matrix):
+    """[A_1 ... A_M], which is never formed."""
+
+    def __init__(self, parts: list[Matrix]) -> None:
+        self.parts = parts
+        self.edges = boundaries(np.array([part.shape[1] for part in parts]))
+        self.shape = (parts[0].shape[0], int(self.edges[-1]))
+
+    def take(self, columns: Indices) -> Explicit:
+        owners = self.edges.searchsorted(columns, "right") - 1
+        pieces = [p.take(columns[owners == m] - self.edges[m]) for m, p in enumerate(self.parts)]
+        sparse = any(map(sp.issparse, pieces))
+        stacked = sp.vstack(list(map(sp.csr_array, pieces))) if sparse else np.vstack(pieces)
+        return stacked[owners.argsort(kind="stable").argsort()]
+
+    def correlate(self, rows: Array) -> Array:
+        return np.hstack([part.correlate(rows) for part in self.parts])
+
+    def times(self, coefs: Array) -> Array:
+        shares = np.split(coefs, self.edges[1:-1])
+        return np.sum([part.times(share) for part, share in zip(self.parts, shares)], axis=0)
+
+    @property
+    def entries(self) -> int:
+        return sum(part.entries for part in self.parts)
