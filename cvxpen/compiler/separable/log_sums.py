@@ -11,6 +11,7 @@ from cvxpen.compiler.separable.gathering import (
     take_linear,
 )
 from cvxpen.compiler.terms import FIXED, Term, Terms
+from cvxpen.dsl import private
 from cvxpen.dsl.likelihood import PartialLikelihood
 from cvxpen.terms.losses.softmax import Softmax
 from cvxpen.terms.risk_sets import RiskSets
