@@ -11,11 +11,13 @@ from cvxpen.errors import (
     NotConvexError,
     UnsupportedError,
 )
+from cvxpen.methods.cooperative import cooperative
 from cvxpen.methods.covariance_lasso import covariance_lasso
 from cvxpen.methods.elastic_net import elastic_net, grouping_bound, lasso
 from cvxpen.methods.graphical_lasso import graphical_lasso
 from cvxpen.methods.group_lasso import group_lasso, overlapping_group_lasso, sparse_group_lasso
 from cvxpen.methods.regression import regression
+from cvxpen.results.cooperative import CooperativeFit
 from cvxpen.results.cross_validation import CrossValidation
 from cvxpen.results.fit import Fit
 from cvxpen.results.graphical.fit import GraphicalFit
@@ -28,6 +30,7 @@ __all__ = [
     "Certificate",
     "CompilerWarning",
     "ConvergenceWarning",
+    "CooperativeFit",
     "CrossCheck",
     "CrossValidation",
     "Fit",
@@ -41,6 +44,7 @@ __all__ = [
     "Table",
     "UnsupportedError",
     "certify",
+    "cooperative",
     "covariance_lasso",
     "cross_check",
     "elastic_net",

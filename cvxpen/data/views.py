@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.data.schema import Schema, read_features
 from cvxpen.terms.matrices import Explicit
+from cvxpen.terms.side_by_side import beside
 from cvxpen.terms.vectors import Indices, boundaries
 
 
@@ -43,8 +43,7 @@ class Views(Schema):
         return super().features_of(key, name)
 
     def read(self, X: Any, name: str = "views") -> Explicit:
-        parts = self.read_each(X)
-        return sp.hstack(parts, format="csc") if any(map(sp.issparse, parts)) else np.hstack(parts)
+        return beside(self.read_each(X))
 
     def read_each(self, views: Any) -> list[Explicit]:
         """New rows of every view, given in order or by name."""

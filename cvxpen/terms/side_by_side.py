@@ -18,9 +18,8 @@ class SideBySide(Matrix):
     def take(self, columns: Indices) -> Explicit:
         owners = self.edges.searchsorted(columns, "right") - 1
         pieces = [p.take(columns[owners == m] - self.edges[m]) for m, p in enumerate(self.parts)]
-        sparse = any(map(sp.issparse, pieces))
-        stacked = sp.vstack(list(map(sp.csr_array, pieces))) if sparse else np.vstack(pieces)
-        return stacked[owners.argsort(kind="stable").argsort()]
+        taken = beside([piece.T for piece in pieces]).T
+        return taken[owners.argsort(kind="stable").argsort()]
 
     def correlate(self, rows: Array) -> Array:
         return np.hstack([part.correlate(rows) for part in self.parts])
@@ -29,6 +28,16 @@ class SideBySide(Matrix):
         shares = np.split(coefs, self.edges[1:-1])
         return np.sum([part.times(share) for part, share in zip(self.parts, shares)], axis=0)
 
+    def rows(self, run: slice) -> Explicit:
+        return beside([part.rows(run) for part in self.parts])
+
     @property
     def entries(self) -> int:
         return sum(part.entries for part in self.parts)
+
+
+def beside(parts: list[Explicit]) -> Explicit:
+    """The matrices side by side: sparse if any of them is."""
+    if any(map(sp.issparse, parts)):
+        return sp.hstack(list(map(sp.csc_array, parts)), format="csc")
+    return np.hstack(parts)
