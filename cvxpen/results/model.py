@@ -1,6 +1,5 @@
 """A declared problem with a lam, and the three ways to solve it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial, wraps
@@ -31,7 +30,7 @@ Arguments = ParamSpec("Arguments")
 Declared = TypeVar("Declared", bound="Model[Any]")
 
 
-class Model(ABC, Generic[FitType]):
+class Model(Generic[FitType]):
     """A CVXPY problem in which the parameter `lam` weights a penalty. Nothing is solved yet.
 
     A model refers to the caller's data and owns CVXPY variables, so it serves one thread.
@@ -166,9 +165,9 @@ class Model(ABC, Generic[FitType]):
 
     # What a kind of model supplies.
 
-    @abstractmethod
     def _fit(self, solution: Solution, lam: float, program: Program) -> FitType:
         """Read the answer off a solution. It runs for every lam of a path, so must be quick."""
+        raise NotImplementedError
 
     def _path(self, fits: list[FitType], options: dict[str, Any]) -> Path[FitType]:
         return Path(fits, self, options)
