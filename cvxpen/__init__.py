@@ -16,7 +16,9 @@ from cvxpen.methods.covariance_lasso import covariance_lasso
 from cvxpen.methods.elastic_net import elastic_net, grouping_bound, lasso
 from cvxpen.methods.graphical_lasso import graphical_lasso
 from cvxpen.methods.group_lasso import group_lasso, overlapping_group_lasso, sparse_group_lasso
+from cvxpen.methods.pretrained_lasso import pretrained_lasso
 from cvxpen.methods.regression import regression
+from cvxpen.methods.unilasso import unilasso, unireg
 from cvxpen.results.cooperative import CooperativeFit
 from cvxpen.results.cross_validation import CrossValidation
 from cvxpen.results.fit import Fit
@@ -54,8 +56,11 @@ __all__ = [
     "grouping_bound",
     "lasso",
     "overlapping_group_lasso",
+    "pretrained_lasso",
     "regression",
     "solve",
     "solve_path",
     "sparse_group_lasso",
+    "unilasso",
+    "unireg",
 ]

@@ -1,0 +1,1 @@
+"""The stages of the pretrained lasso, its model and its fits."""
