@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.terms.compiled import inner, kernel
+from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
@@ -42,11 +42,11 @@ class Measure(NamedTuple):
 
 
 @inner
-def noise(problem: Restricted, point: Point) -> tuple[float, float]:
+def noise(norms: Array, point: Point) -> tuple[float, float]:
     """The rounding error of a_j'u for ‖a_j‖ = 1, and the size of the terms summed in η."""
     size = spread = bent = 0.0
     for j in range(len(point.x)):
-        term = problem.columns.norm[j] * abs(point.x[j])
+        term = norms[j] * abs(point.x[j])
         size += term
         spread += term * term
     for i in range(len(point.eta)):
@@ -63,23 +63,30 @@ def noise(problem: Restricted, point: Point) -> tuple[float, float]:
 @inner
 def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Measure:
     """Judge a point, given a_j'u in `point.pull` and the largest gauge of the groups left out."""
-    penalty, x, pull = problem.penalty, point.x, point.pull
-    level, size = noise(problem, point)
+    penalty, norms, x, pull = problem.penalty, problem.columns.norm, point.x, point.pull
+    level, size = noise(norms, point)
     residual = math.sqrt(dot(point.local[RESIDUAL], point.local[RESIDUAL]))
     hardest, kkt_residual, tilted = max(outside, 1.0), min(max(outside - 1, 0.0), 1.0), False
     for g in range(len(point.gauges)):
         length, ridged = penalty.length(g, x), True
-        smooth = at(penalty.weight, g, lam) == 0
+        weight = at(penalty.weight, g, lam)
         for j in range(penalty.starts[g], penalty.starts[g + 1]):
-            error = level * problem.columns.norm[j] + 4 * EPS * abs(at(penalty.tilt, j, lam))
+            tilt = at(penalty.tilt, j, lam)
+            error = level * norms[j] + 4 * EPS * abs(tilt)
             pull[j] = soft(penalty.pull(g, j, x[j], length, pull[j], lam), error)
             ridged &= at(penalty.ridge, j, lam) > 0
-            tilted |= at(penalty.tilt, j, lam) != 0
-            if length > 0 or smooth:
-                missed = _stationarity(problem, g, j, x[j], length, pull[j], lam, residual)
-                kkt_residual = max(kkt_residual, missed)
+            tilted |= tilt != 0
+            if length > 0 or weight == 0:
+                l1, slope = at(penalty.l1, j, lam), penalty.norm_slope(g, j, x[j], length, lam)
+                missed = abs(soft(pull[j] - slope, l1 if x[j] == 0 else 0.0))
+                # It is measured against the threshold, or without one, against the terms summed.
+                terms = max(norms[j] * residual + abs(tilt), missed)
+                if missed > 0:
+                    kkt_residual = max(
+                        kkt_residual, missed / (l1 + weight if l1 + weight else terms)
+                    )
         point.gauges[g] = penalty.gauge(g, pull, lam)
-        if length == 0 and not smooth:
+        if length == 0 and weight > 0:
             kkt_residual = max(kkt_residual, min(point.gauges[g] - 1, 1.0))
         if not ridged:
             hardest = max(hardest, point.gauges[g])
@@ -87,7 +94,7 @@ def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Me
     shrink = 1 / hardest
     gap = problem.loss.fenchel_gap(point.eta, point.loss[0], shrink)
     for g in range(len(point.gauges)):
-        gap += _group_gap(penalty, g, point, lam, shrink)
+        gap += _group_gap(penalty, g, x, pull, point.gauges[g], lam, shrink)
     value, tilt = penalty.sums(x, lam)
     objective, magnitude = point.loss[0] + value + tilt, point.loss[0] + value + abs(tilt)
     rounding = 16 * EPS * magnitude + 4 * level * size
@@ -97,29 +104,10 @@ def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Me
 
 
 @inner
-def _stationarity(
-    problem: Restricted,
-    g: int,
-    j: int,
-    x: float,
-    length: float,
-    pull: float,
-    lam: float,
-    residual: float,
+def _group_gap(
+    penalty: Separable, g: int, x: Array, pull: Array, gauge: float, lam: float, shrink: float
 ) -> float:
-    """How far the pull is from a subgradient, relative to the threshold or else to its terms."""
-    penalty = problem.penalty
-    l1, slope = at(penalty.l1, j, lam), penalty.norm_slope(g, j, x, length, lam)
-    missed = abs(soft(pull - slope, l1 if x == 0 else 0.0))
-    terms = problem.columns.norm[j] * residual + abs(at(penalty.tilt, j, lam))
-    threshold = l1 + at(penalty.weight, g, lam)
-    return missed / (threshold if threshold > 0 else max(terms, missed)) if missed > 0 else 0.0
-
-
-@inner
-def _group_gap(penalty: Separable, g: int, point: Point, lam: float, shrink: float) -> float:
     """The norms take up `share` times the pull, and a ridge pays for what is left."""
-    x, pull, gauge = point.x, point.pull, point.gauges[g]
     start, stop = penalty.starts[g], penalty.starts[g + 1]
     norms = at(penalty.weight, g, lam) * penalty.length(g, x)
     along = price = ridge = 0.0
@@ -165,7 +153,10 @@ def certify_points(
 ) -> tuple[Array, list[Certificate]]:
     """The objectives and the certificates, given the largest gauge outside the restriction."""
     figures = np.empty((len(lams), len(Measure._fields)))
-    _measure_all(problem, points, lams, outside, figures)
+    room = np.zeros((4, len(problem.offset))), np.empty((4, points.x.shape[1]))
+    _measure_all(
+        problem, points, lams, outside, figures, *room, np.empty(len(problem.penalty.weight))
+    )
     certificates = [
         Certificate(None if gap == math.inf else gap, kkt_residual, tol, scale, rounding)
         for _, gap, kkt_residual, scale, rounding in figures.tolist()
@@ -181,25 +172,29 @@ def transfer(own: Certificate, excess: float, witness: Certificate) -> Certifica
     return replace(own, gap=gap) if own.gap is None or gap < own.gap else own
 
 
-@kernel
+@bare_kernel
 def _evaluate(problem: Restricted, points: Evaluation) -> None:
     for k in range(len(points.x)):
         predict(problem, points.x[k], points.eta[k])
         points.loss[k, 0] = problem.loss.expand(points.eta[k], points.local[k])
 
 
-@kernel
+@bare_kernel
 def _measure_all(
-    problem: Restricted, points: Evaluation, lams: Array, outside: Array, figures: Array
+    problem: Restricted,
+    points: Evaluation,
+    lams: Array,
+    outside: Array,
+    figures: Array,
+    residuals: Array,
+    pulls: Array,
+    gauges: Array,
 ) -> None:
-    size = points.x.shape[1]
-    residuals, pulls = np.zeros((4, len(problem.offset))), np.empty((4, size))
-    gauges = np.empty(len(problem.penalty.weight))
     for k in range(len(lams)):
         if k % 4 == 0:
             for lane in range(min(4, len(lams) - k)):
                 copy(points.local[k + lane, RESIDUAL], residuals[lane])
-            for j in range(size):
+            for j in range(pulls.shape[1]):
                 products = problem.columns.dot_four(j, residuals)
                 for lane in range(4):
                     pulls[lane, j] = products[lane]

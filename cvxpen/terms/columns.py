@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from cvxpen.terms.compiled import compiled
 from cvxpen.terms.vectors import Array, Four, Indices, add, dot, dot_four
 
+_SPARSE_COST = 4  # of an entry, relative to a dense one
+
 
 @compiled
 class Columns(NamedTuple):
@@ -35,7 +37,7 @@ class Columns(NamedTuple):
 
     def work(self, j: int) -> int:
         """What one pass over a_j costs, in dense entries."""
-        return self.dense.shape[1] if self.slot[j] >= 0 else 4 * len(self.stored(j)[0])
+        return self.dense.shape[1] if self.slot[j] >= 0 else _SPARSE_COST * len(self.stored(j)[0])
 
     def dot(self, j: int, vector: Array) -> float:
         """a_j'vector."""
@@ -89,8 +91,16 @@ class Columns(NamedTuple):
             for i in range(len(rows)):
                 out[rows[i]] += factor * values[i]
 
+    # Only Python calls the rest.
+
+    def total_work(self) -> int:
+        """What one pass over all the columns costs."""
+        sparse = ~self.slot[self.slot < 0]
+        stored = int((self.indptr[sparse + 1] - self.indptr[sparse]).sum()) if len(sparse) else 0
+        return (len(self.slot) - len(sparse)) * self.dense.shape[1] + _SPARSE_COST * stored
+
     def explicit(self, chosen: Indices, height: int) -> sp.csc_array:
-        """Some of the columns as a matrix. Only Python calls this."""
+        """Some of the columns as a matrix."""
         columns = []
         for j in chosen:
             slot = self.slot[j]

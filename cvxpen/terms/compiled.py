@@ -45,9 +45,18 @@ def _digest(module: str) -> str:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
+    return _cached(function)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A `kernel` that, like `inner`, cannot allocate. It compiles several times faster."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: bool) -> Function:
     # Numba watches only the kernel's own file, so an edit to what it calls would run stale.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
 
 
 def routine(function: Function) -> Function:

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.matrices import Explicit, Matrix
+from cvxpen.terms.screening import Products, Screen
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
 _ABSENT = np.iinfo(np.intp).max
@@ -38,6 +39,8 @@ class Design:
         self.edges = boundaries(np.array([matrix.shape[1] for matrix in self.matrices]))
         self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
         self._pool = _Pool(self.n, self.edges[-1])
+        self._position = self.block * self.edges[-1] + self.source
+        self._screens = [Screen(matrix) for matrix in self.matrices]
 
     def reordered(self, order: Indices, factors: Array) -> "Design":
         """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
@@ -53,8 +56,19 @@ class Design:
         """``residuals @ A``. Centring does not change it for residuals that sum to zero."""
         count, runs = len(residuals), residuals.reshape(-1, self.n)
         products = np.hstack([matrix.correlate(runs) for matrix in self.matrices])
-        position = self.block * self.edges[-1] + self.source
-        return products.reshape(count, -1).take(position, axis=1) * self.scale
+        return products.reshape(count, -1).take(self._position, axis=1) * self.scale
+
+    def screen(self, residuals: Array) -> Products:
+        """`correlate`, only as exactly as screening needs, and not yet laid out by coordinate."""
+        runs = residuals.reshape(-1, self.n)
+        lengths = np.sqrt(np.vecdot(runs, runs)) + 1e-300
+        products = np.empty((len(runs), self.edges[-1]))
+        for screen, start, stop in zip(self._screens, self.edges, self.edges[1:]):
+            screen.fill(runs, lengths, products[:, start:stop])
+        errors = np.concatenate([screen.errors for screen in self._screens])
+        longest = lengths.reshape(len(residuals), -1).max(axis=1)
+        products = products.reshape(len(residuals), -1)
+        return Products(products, self._position, self.scale, np.tile(errors, self.blocks), longest)
 
     def times(self, x: Array) -> Array:
         """``A @ x``, with columns as they were given: not centred."""

@@ -7,17 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inner, kernel
+from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import LOCAL_ROWS, Loss
-from cvxpen.terms.separable import Separable
+from cvxpen.terms.screening import Products
+from cvxpen.terms.separable import UNRESISTED, Separable
 from cvxpen.terms.vectors import Array, Indices, copy
+
+_FAINT = 0.85  # a group pulled less than this is neither a violator nor about to become one
 
 
 class Scan(NamedTuple):
     """How hard some residuals pull on the groups. One at zero stays if its gauge is at most 1."""
 
-    outside: Array  # for each residual, a bound on the largest gauge outside the working set
+    outside: (
+        Array  # for each residual, a bound on the gauges outside the working set, if any is over 1
+    )
     groups: Indices  # the groups that are pulled hardest, in no order
     gauges: Array  # the largest gauge of each of those
 
@@ -70,7 +75,7 @@ class Regression:
         return _expand(self.loss, eta, np.empty((LOCAL_ROWS, len(eta))))
 
 
-@kernel
+@bare_kernel
 def _expand(loss: Loss, eta: Array, local: Array) -> float:
     return loss.expand(eta, local)
 
@@ -102,8 +107,8 @@ class ListedFeatures:
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:
         is_inside = np.zeros(self.count, bool)
         is_inside[inside] = True
-        scores = self.design.correlate(residuals)
-        outside, gauges = gauge_groups(self.penalty, scores, lams, is_inside)
+        products = self.design.screen(residuals)
+        outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
         skipped = max(self.count - wanted, 0)
         groups = gauges.argpartition(skipped)[skipped:]
         return Scan(outside, groups, gauges[groups])
@@ -112,29 +117,61 @@ class ListedFeatures:
 def gauge_groups(
     penalty: Separable, scores: Array, lams: Array, inside: NDArray[np.bool_]
 ) -> tuple[Array, Array]:
-    """At zero: the largest gauge outside for each row of scores, and the largest of each group.
+    """At zero: the largest gauge outside for each row of scores, and the largest of each group."""
+    size = scores.shape[1]
+    products = Products(scores, np.arange(size), np.ones(size), np.zeros(size), np.zeros(len(lams)))
+    return _gauge_products(penalty, products, lams, inside)
 
-    The scores are overwritten.
-    """
+
+def _gauge_products(
+    penalty: Separable, products: Products, lams: Array, inside: NDArray[np.bool_]
+) -> tuple[Array, Array]:
     outside, gauges = np.zeros(len(lams)), np.zeros(len(inside))
-    _gauge_groups(penalty, scores, lams, inside, outside, gauges)
+    # Thresholds shrink no faster than lam does, so one gauge bounds a group's at all the lams.
+    stretch = lams.max() / lams if len(lams) > 1 and lams.min() > 0 else lams[:0]
+    _gauge(penalty, products, lams, stretch, inside, outside, gauges, np.empty(len(penalty.l1)))
     return outside, gauges
 
 
-@kernel
-def _gauge_groups(
-    penalty: Separable, scores: Array, lams: Array, inside: Array, outside: Array, gauges: Array
+@bare_kernel
+def _gauge(
+    penalty: Separable,
+    products: Products,
+    lams: Array,
+    stretch: Array,
+    inside: Array,
+    outside: Array,
+    gauges: Array,
+    pull: Array,
 ) -> None:
-    for k in range(len(lams)):
-        pull, lam, largest = scores[k], lams[k], 0.0
-        for g in range(len(gauges)):
-            for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                pull[j] = penalty.pull(g, j, 0.0, 0.0, pull[j], lam)
-            gauge = penalty.gauge(g, pull, lam)
+    values, top, longest = products.values, 0.0, 0.0
+    for k in range(len(stretch)):
+        top, longest = lams[k] * stretch[k], max(longest, products.lengths[k] * stretch[k])
+    for g in range(len(gauges)):
+        start, stop = penalty.starts[g], penalty.starts[g + 1]
+        if len(stretch):
+            for j in range(start, stop):
+                position, peak = products.position[j], 0.0
+                for k in range(len(lams)):
+                    peak = max(peak, abs(values[k, position]) * stretch[k])
+                pull[j] = abs(products.scale[j]) * (peak + products.errors[position] * longest)
+                if penalty.tilt[j, 0] or penalty.tilt[j, 1]:
+                    pull[j] = UNRESISTED
+            gauges[g] = penalty.gauge(g, pull, top)
+            if gauges[g] < _FAINT:
+                continue
+        gauges[g] = 0.0
+        for k in range(len(lams)):
+            for j in range(start, stop):
+                position, scale = products.position[j], products.scale[j]
+                error = abs(scale) * products.errors[position] * products.lengths[k]
+                above = penalty.pull(g, j, 0.0, 0.0, scale * values[k, position] + error, lams[k])
+                below = penalty.pull(g, j, 0.0, 0.0, scale * values[k, position] - error, lams[k])
+                pull[j] = max(above, -below)
+            gauge = penalty.gauge(g, pull, lams[k])
             gauges[g] = max(gauges[g], gauge)
-            if not (inside[g] or gauge <= largest):
-                largest = gauge
-        outside[k] = largest
+            if not (inside[g] or gauge <= outside[k]):
+                outside[k] = gauge
 
 
 def scores_of(problem: Restricted, residual: Array) -> Array:
@@ -144,7 +181,7 @@ def scores_of(problem: Restricted, residual: Array) -> Array:
     return scores
 
 
-@kernel
+@bare_kernel
 def _correlate(columns: Columns, residual: Array, scores: Array) -> None:
     for j in range(len(scores)):
         scores[j] = columns.dot(j, residual)

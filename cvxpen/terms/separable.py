@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.terms.compiled import compiled, inner, kernel
+from cvxpen.terms.compiled import bare_kernel, compiled, inner
 from cvxpen.terms.vectors import Array, Indices, boundaries, dot, ranges
 
 # A threshold of zero gives a gauge this many times the pull, so that violators can still be ranked.
@@ -125,6 +125,6 @@ class Separable(NamedTuple):
         return kept, Separable(boundaries(sizes), self.weight.take(groups, axis=0), *by_coordinate)
 
 
-@kernel
+@bare_kernel
 def _sums(penalty: Separable, x: Array, lam: float) -> tuple[float, float]:
     return penalty.sums(x, lam)

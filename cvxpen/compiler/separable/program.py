@@ -134,6 +134,8 @@ class SeparableProgram(WorkingSetProgram):
     def probe(self, rng: np.random.Generator, lam: float) -> Probe:
         size, box = len(self.unit), self.box
         draw = rng.uniform(0.5, 1.5, size) * rng.choice((-1.0, 1.0), size) / np.sqrt(size)
+        if not self.regression.loss.quadratic():  # an exponential would overflow, or drown the rest
+            draw /= max(np.abs(self.design.times(draw[self.order] * self.unit)).max() / 10, 1.0)
         given = np.minimum(np.maximum(draw, box.lower), box.upper)
         given = np.where(given == 0, np.minimum(np.maximum(-draw, box.lower), box.upper), given)
         given = draw if box.empty else given

@@ -64,7 +64,7 @@ class Factor(NamedTuple):
 def empty_factor(rows: int) -> Factor:
     """A factor with no room, for a predictor with this many rows."""
     state, local = np.zeros(2, np.intp), np.empty((LOCAL_ROWS, rows))
-    return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((2, 0)))
+    return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((4, 0)))
 
 
 def carry(factor: Factor, renumbered: Indices, capacity: int) -> Factor:
@@ -74,7 +74,7 @@ def carry(factor: Factor, renumbered: Indices, capacity: int) -> Factor:
         packed, keys = np.empty(capacity * (capacity + 1) // 2), np.empty(capacity, np.intp)
         filled = size * (size + 1) // 2
         packed[:filled], keys[:size] = factor.packed[:filled], factor.keys[:size]
-        factor = factor._replace(packed=packed, keys=keys, scratch=np.empty((2, capacity)))
+        factor = factor._replace(packed=packed, keys=keys, scratch=np.zeros((4, capacity)))
     if size:
         keys = factor.keys[:size]
         keys[:] = np.where(keys < 0, -1, renumbered[keys])

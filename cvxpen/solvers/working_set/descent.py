@@ -1,18 +1,19 @@
 """Solving a run of lams on one working set, without returning to Python."""
 
 import math
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from cvxpen.certificates.gap import Point, measure
-from cvxpen.solvers.working_set.cholesky import Factor
-from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
-from cvxpen.solvers.working_set.line_search import Move
-from cvxpen.solvers.working_set.newton import newton
+from cvxpen.solvers.working_set.cholesky import SIZE, Factor
+from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED, Face, find_face
+from cvxpen.solvers.working_set.line_search import advance, first_breakpoint
+from cvxpen.solvers.working_set.newton import excess, find_step, keep_free, linearise
+from cvxpen.solvers.working_set.preconditioner import extend, plan
+from cvxpen.solvers.working_set.room import HIGH, LOW, SCALED, SCORES, Room
 from cvxpen.solvers.working_set.sweeps import sweep
-from cvxpen.terms.compiled import inner, kernel, routine
-from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.losses import RESIDUAL
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, copy
@@ -21,8 +22,11 @@ from cvxpen.terms.vectors import Array, Indices, copy
 BLANK, STARTED, SOLVED = range(3)
 
 _PATIENCE = 30  # rounds without progress before giving up
-_SMALL_FACE = 100  # coordinates for which a full Newton step costs no more than a few sweeps
-_SLOW_ROUNDS = 6  # after so many rounds, sweeps alone are not turning the groups fast enough
+_SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
+_MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved for again
+_WELL_OUT = 0.9  # a gauge
+_MOST_STEPS = 50
+_FORCING = 0.01  # where the model is not exact, solving it more closely than this is wasted
 
 
 class Run(NamedTuple):
@@ -35,61 +39,126 @@ class Run(NamedTuple):
     tols: Array
 
 
-@kernel
-def descend(problem: Restricted, run: Run, factors: tuple[Factor, ...], budget: int) -> None:
+@bare_kernel
+def descend(
+    problem: Restricted,
+    run: Run,
+    point: Point,
+    face: Face,
+    room: Room,
+    factors: tuple[Factor, ...],
+    budget: int,
+) -> None:
     """Solve each unsolved lam in turn, and return early once `budget` rounds are used."""
-    size = run.points.shape[1]
-    point, trial = _new_point(problem, size), _new_point(problem, size)
-    move = Move(np.empty(size), np.empty(len(point.eta)), np.empty(size), np.empty(size), trial)
-    scores = np.empty(size)
+    columns, penalty, scores = problem.columns, problem.penalty, room.by_coordinate[SCORES]
+    extra_turns = 0  # what the last lams suggest
     for k in range(len(run.lams)):
         if run.stages[k] == SOLVED:
             continue
         if run.stages[k] == BLANK:
-            _extrapolate(problem.penalty, run, k)
+            _extrapolate(penalty, run.lams, run.points, k)
         copy(run.points[k], point.x)
         lam, tol = run.lams[k], run.tols[k]
-        lowest = least_missed = math.inf
-        done = idle = 0
+        lowest = least_missed = last_gap = math.inf
+        done = idle = slow = 0
+        closeness, thorough, close = 0.0, False, False
         while True:
-            predict(problem, point.x, point.eta)
-            point.loss[0] = problem.loss.expand(point.eta, point.local)
-            # The dual point is feasible only if these are optimal to rounding.
-            kind: Any = np.intp(UNPENALISED)  # not a literal, which would be compiled apart
-            newton(problem, point, move, factors[kind], kind, lam, 0.0)
-            for j in range(size):
-                scores[j] = point.pull[j] = problem.columns.dot(j, point.local[RESIDUAL])
+            if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
+                predict(problem, point.x, point.eta)
+                point.loss[0] = problem.loss.expand(point.eta, point.local)
+            # The dual point is feasible only if the unpenalised are optimal to rounding.
+            for kind in range(LENGTHS if done else UNPENALISED, UNPENALISED + 1):
+                if kind != COORDINATES or thorough:
+                    within = 0.0 if kind == UNPENALISED else closeness
+                    _newton(problem, point, face, room, factors[kind], kind, lam, within)
+            # Near the end, what was well out stays out. If not, the certificate will say so.
+            _score(columns, penalty, point, scores, _WELL_OUT if close else 0.0)
             found = measure(problem, point, lam, 0.0)
+            close = found.gap < 0.05 * found.scale and done < 4
             progress = found.objective < lowest - found.rounding
             idle = 0 if progress or found.kkt_residual < 0.9 * least_missed else idle + 1
-            lowest, least_missed = found.objective, min(least_missed, found.kkt_residual)
+            slow += found.gap > last_gap / 5
+            lowest, last_gap = found.objective, found.gap
+            least_missed = min(least_missed, found.kkt_residual)
             finished = found.gap <= 0.9 * tol * found.scale + found.rounding / 2
             # A small gap alone would let a coefficient that should be zero linger near it.
             finished &= found.kkt_residual <= 10 * math.sqrt(tol)
             finished |= run.rounds[k] == 0 or idle > _PATIENCE
             if finished or budget <= 0:
                 break
-            sweep(problem, point, scores, move, lam)
+            turning = _turning(penalty, point.x, lam)
+            thorough = turning > 0 and turning <= _SMALL_FACE * max(slow * 2, 1)
+            turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
+            factored = factors[LENGTHS].state[SIZE] > 0 and not turning
+            sweep(
+                columns,
+                penalty,
+                point,
+                room,
+                face.keys,
+                lam,
+                turns if turning and not thorough else 1,
+                factored,
+            )
+            advance(problem, point, room, lam)
             closeness = 0.0 if found.gap == math.inf else 0.3 * tol
-            turning = _turning(problem.penalty, point.x, lam)
-            thorough = turning > 0 and (turning <= _SMALL_FACE or done >= _SLOW_ROUNDS)
-            for kind in range(LENGTHS, COORDINATES + thorough):
-                newton(problem, point, move, factors[kind], kind, lam, closeness)
             done, budget = done + 1, budget - 1
             run.rounds[k] -= 1
         copy(point.x, run.points[k])
         run.stages[k] = SOLVED if finished else STARTED
+        extra_turns = min(max(extra_turns + done - 2, 0), _MOST_TURNS)
         if not finished:
             return
 
 
-@routine
-def _new_point(problem: Restricted, size: int) -> Point:
-    rows, groups = len(problem.offset), len(problem.penalty.weight)
-    local = np.zeros((LOCAL_ROWS, rows))
-    return Point(
-        np.empty(size), np.empty(rows), local, np.empty(1), np.empty(size), np.empty(groups)
+@inner
+def _newton(
+    problem: Restricted,
+    point: Point,
+    face: Face,
+    room: Room,
+    factor: Factor,
+    kind: int,
+    lam: float,
+    tol: float,
+) -> None:
+    """Step until the gradient on a face is within `tol` of the thresholds, or of rounding."""
+    loss, columns, penalty, vectors = (
+        problem.loss,
+        problem.columns,
+        problem.penalty,
+        room.by_coordinate,
     )
+    count = find_face(face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam)
+    exact = loss.quadratic() and kind != COORDINATES
+    for _ in range(_MOST_STEPS // 8 if kind == COORDINATES else _MOST_STEPS):
+        count, work = keep_free(face, columns, count, point.x, vectors)
+        keys = face.keys[:count]
+        linearise(face, columns, penalty, keys, point, vectors, lam, tol)
+        before = excess(keys, vectors)
+        if before <= 1:
+            return
+        factored = plan(factor, face, keys, work, vectors[SCALED])
+        if factored:
+            extend(factor, loss, columns, face, point.local, room, count)
+        goal = 0.5 if exact else max(0.5, _FORCING * before)
+        solved = find_step(loss, columns, face, keys, point, room, factor, factored, work, goal)
+        unclipped = first_breakpoint(point.x, vectors) == 1
+        share = advance(problem, point, room, lam)
+        if share == 0 or (exact and solved and share == 1 and unclipped and tol > 0):
+            return
+        if kind == COORDINATES and share < 1 and unclipped:
+            return  # a group is near its kink, which a step on the lengths handles better
+
+
+@inner
+def _score(columns: Columns, penalty: Separable, point: Point, scores: Array, faint: float) -> None:
+    """A'u, into the scores and the pull. Groups at zero with a gauge under `faint` keep theirs."""
+    for g in range(len(point.gauges)):
+        if not (0 < point.gauges[g] < faint and penalty.length(g, point.x) == 0):
+            for j in range(penalty.starts[g], penalty.starts[g + 1]):
+                scores[j] = columns.dot(j, point.local[RESIDUAL])
+    copy(scores, point.pull)
 
 
 @inner
@@ -104,10 +173,9 @@ def _turning(penalty: Separable, x: Array, lam: float) -> int:
 
 
 @inner
-def _extrapolate(penalty: Separable, run: Run, k: int) -> None:
+def _extrapolate(penalty: Separable, lams: Array, points: Array, k: int) -> None:
     """Start on the line through the last two solutions, which for the lasso is the path itself."""
-    lams, x = run.lams, run.points[k]
-    last, before = run.points[max(k - 1, 0)], run.points[max(k - 2, 0)]
+    x, last, before = points[k], points[max(k - 1, 0)], points[max(k - 2, 0)]
     ahead = (lams[k] - lams[k - 1]) / (lams[k - 1] - lams[k - 2]) if k >= 2 else 0.0
     ahead = ahead if 0 < ahead <= 2 else 0.0
     for g in range(len(penalty.weight)):

@@ -5,132 +5,119 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.solvers.working_set.line_search import Move
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inner, routine
+from cvxpen.terms.compiled import inner
+from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Array, Four, Indices, add, clear, dot, dot_four
+from cvxpen.terms.vectors import Array, Indices, add, clear, dot
 
-# What is solved for. LENGTHS holds each group's direction; without groups it is COORDINATES.
+# What is solved for. LENGTHS holds each group's direction, and frees each ungrouped coordinate.
 LENGTHS, COORDINATES, UNPENALISED = range(3)
 
 
 class Face(NamedTuple):
-    """Unknowns that each move a run of coordinates, and are named by its first: their key."""
+    """Unknowns that each move a run of coordinates, and are named by its first: their key.
 
-    columns: Columns
+    Vectors over the unknowns are indexed by key, and are zero elsewhere.
+    """
+
     keys: Indices
     width: Indices  # zero at a coordinate that is no key
     group: Indices
-    direction: Array  # how far each coordinate moves with its unknown
-    merged: Array  # A times each direction, where that is quicker to read than its columns
     slot: Indices  # each key's row of `merged`, or -1
+    merged: Array  # A times each direction, where that is quicker to read than its columns
+    direction: Array  # how far each coordinate moves with its unknown
     ridge: Array  # the penalty's Hessian is diag(ridge) less the outer product of `radial` by group
     radial: Array
-    sums: Array  # room for a number for each group
 
 
-@routine
+def empty_face(problem: Restricted) -> Face:
+    """Room for any face of a problem."""
+    penalty, rows, size = problem.penalty, len(problem.offset), len(problem.penalty.l1)
+    merging = min(
+        size - len(penalty.weight), len(penalty.weight), problem.columns.total_work() // rows
+    )
+    keys, width, group, slot = np.zeros((4, size), np.intp)
+    return Face(keys, width, group, slot, np.empty((merging, rows)), *np.zeros((3, size)))
+
+
+@inner
 def find_face(
-    columns: Columns, penalty: Separable, x: Array, move: Move, kind: int, lam: float, rows: int
-) -> Face:
-    """The unknowns at x. The box of `move` is set to where the objective stays smooth."""
-    size, count, merging = len(x), 0, 0
-    keys, width, group = np.empty(size, np.intp), np.zeros(size, np.intp), np.empty(size, np.intp)
-    direction, slot = np.empty(size), np.empty(size, np.intp)
+    face: Face,
+    columns: Columns,
+    penalty: Separable,
+    x: Array,
+    low: Array,
+    high: Array,
+    kind: int,
+    lam: float,
+) -> int:
+    """Fill in the unknowns at x, and the box in which the objective stays smooth. Count them."""
+    count = merging = 0
     for g in range(len(penalty.weight)):
-        start, stop, length = penalty.starts[g], penalty.starts[g + 1], penalty.length(g, x)
-        grouped = at(penalty.weight, g, lam) > 0
-        if grouped and (length == 0 or kind == UNPENALISED):
-            continue
-        whole, work = grouped and kind == LENGTHS, 0
+        start, stop = penalty.starts[g], penalty.starts[g + 1]
+        grouped, length = at(penalty.weight, g, lam) > 0, penalty.length(g, x)
+        frozen = grouped and (length == 0 or kind == UNPENALISED)
+        whole, work = grouped and kind == LENGTHS and not frozen, 0
         for j in range(start, stop):
             kinked = whole or at(penalty.l1, j, lam) > 0
-            move.low[j] = max(penalty.lower[j], 0.0 if kinked and x[j] >= 0 else -math.inf)
-            move.high[j] = min(penalty.upper[j], 0.0 if kinked and x[j] <= 0 else math.inf)
-            direction[j], group[j], slot[j] = x[j] / length if whole else 1.0, g, -1
-            penalised = kinked or at(penalty.ridge, j, lam) > 0
-            if whole:
-                work += columns.work(j) if x[j] != 0 else 0
-            elif move.low[j] < x[j] < move.high[j] and not (penalised and kind == UNPENALISED):
-                keys[count], width[j] = j, 1
-                count += 1
+            low[j] = max(penalty.lower[j], 0.0 if kinked and x[j] >= 0 else -math.inf)
+            high[j] = min(penalty.upper[j], 0.0 if kinked and x[j] <= 0 else math.inf)
+            held = frozen or (kind == UNPENALISED and (kinked or at(penalty.ridge, j, lam) > 0))
+            face.direction[j], face.group[j], face.slot[j] = x[j] / length if whole else 1.0, g, -1
+            face.width[j] = low[j] < x[j] < high[j] and not (whole or held)
+            if whole and x[j] != 0:
+                work += columns.work(j)
         if whole:
-            keys[count], width[start] = start, stop - start
-            count += 1
-            if work > rows:
-                slot[start] = merging
-                merging += 1
-    merged = np.zeros((merging, rows))
-    for key in keys[:count]:
-        if slot[key] >= 0:
-            _add_members(columns, direction, key, width[key], 1.0, merged[slot[key]])
-    ridge, radial, sums = np.empty(size), np.empty(size), np.empty(len(penalty.weight))
-    return Face(columns, keys[:count], width, group, direction, merged, slot, ridge, radial, sums)
+            face.width[start] = stop - start
+        if work > face.merged.shape[1] and merging < len(face.merged):
+            clear(face.merged[merging])
+            for j in range(start, stop):
+                if x[j] != 0:
+                    columns.add(j, face.direction[j], face.merged[merging])
+            face.slot[start] = merging
+            merging += 1
+        for j in range(start, stop):
+            if face.width[j]:
+                face.keys[count] = j
+                count += 1
+    return count
 
 
 @inner
-def _add_members(
-    columns: Columns, direction: Array, key: int, width: int, factor: float, out: Array
-) -> None:
-    for j in range(key, key + width):
-        if direction[j] != 0:
-            columns.add(j, factor * direction[j], out)
+def spread(face: Face, columns: Columns, keys: Indices, amounts: Array, out: Array) -> None:
+    """out = the change in η that these amounts of the unknowns make."""
+    clear(out)
+    for key in keys:
+        if face.slot[key] >= 0:
+            add(amounts[key], face.merged[face.slot[key]], out)
+            continue
+        for j in range(key, key + face.width[key]):
+            if face.direction[j] != 0:
+                columns.add(j, amounts[key] * face.direction[j], out)
 
 
 @inner
-def add_unknown(face: Face, key: int, factor: float, out: Array) -> None:
-    """out += factor * the change in η that an unknown makes."""
-    if face.slot[key] >= 0:
-        add(factor, face.merged[face.slot[key]], out)
-    else:
-        _add_members(face.columns, face.direction, key, face.width[key], factor, out)
-
-
-@inner
-def dot_unknown(face: Face, key: int, vector: Array) -> float:
-    """The product of a vector with the change in η that an unknown makes."""
-    if face.slot[key] >= 0:
-        return dot(face.merged[face.slot[key]], vector)
-    total = 0.0
-    for j in range(key, key + face.width[key]):
-        if face.direction[j] != 0:
-            total += face.direction[j] * face.columns.dot(j, vector)
-    return total
-
-
-@inner
-def dot_unknown_four(face: Face, key: int, vectors: Array) -> Four:
-    """`dot_unknown` for four vectors."""
-    if face.slot[key] >= 0:
-        return dot_four(face.merged[face.slot[key]], vectors, np.intp(0))
-    a = b = c = d = 0.0
-    for j in range(key, key + face.width[key]):
-        if face.direction[j] != 0:
-            p, q, r, s = face.columns.dot_four(j, vectors)
-            share = face.direction[j]
-            a, b, c, d = a + share * p, b + share * q, c + share * r, d + share * s
-    return a, b, c, d
+def gather(face: Face, columns: Columns, keys: Indices, vector: Array, out: Array) -> None:
+    """The adjoint of `spread`, added to out."""
+    for key in keys:
+        if face.slot[key] >= 0:
+            out[key] += dot(face.merged[face.slot[key]], vector)
+            continue
+        for j in range(key, key + face.width[key]):
+            if face.direction[j] != 0:
+                out[key] += face.direction[j] * columns.dot(j, vector)
 
 
 @inner
 def bend(face: Face, keys: Indices, vector: Array, out: Array) -> None:
-    """out = the penalty's Hessian times a vector."""
-    clear(face.sums)
-    for key in keys:
-        face.sums[face.group[key]] += face.radial[key] * vector[key]
-    for key in keys:
-        out[key] = face.ridge[key] * vector[key] - face.radial[key] * face.sums[face.group[key]]
-
-
-@inner
-def pass_work(face: Face, keys: Indices) -> float:
-    """What reading these unknowns' columns once costs."""
-    total = 0.0
-    for key in keys:
-        if face.slot[key] >= 0:
-            total += face.merged.shape[1]
-        else:
-            for j in range(key, key + face.width[key]):
-                total += face.columns.work(j)
-    return total
+    """out = the penalty's Hessian times a vector. The keys are in order."""
+    for j in range(len(out)):
+        out[j] = face.ridge[j] * vector[j]
+    first, along = 0, 0.0
+    for k in range(len(keys) if dot(face.radial, face.radial) > 0 else 0):
+        along += face.radial[keys[k]] * vector[keys[k]]
+        if k + 1 == len(keys) or face.group[keys[k + 1]] != face.group[keys[k]]:
+            for key in keys[first : k + 1]:
+                out[key] -= face.radial[key] * along
+            first, along = k + 1, 0.0

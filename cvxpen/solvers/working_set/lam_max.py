@@ -50,7 +50,7 @@ def find_onset(problem: Regression, loose: Indices) -> Onset:
     )
     nowhere = np.zeros(len(groups), bool)
     lam_max, start = (
-        gauge_groups(p, scores[None].copy(), one, nowhere)[0].item() for p in (shifted, softened)
+        gauge_groups(p, scores[None], one, nowhere)[0].item() for p in (shifted, softened)
     )
     bent = (np.repeat(penalty.weight[:, 1], penalty.sizes()) * rest).any()
     return Onset(np.inf if bent or lam_max > np.sqrt(UNRESISTED) else lam_max, start, null)

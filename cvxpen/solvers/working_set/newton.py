@@ -6,180 +6,177 @@ and group norms leave it a little stale, and a few more iterations make up for t
 
 import math
 
-import numpy as np
-
 from cvxpen.certificates.gap import Point, noise
 from cvxpen.solvers.working_set.cholesky import Factor
-from cvxpen.solvers.working_set.face import (
-    COORDINATES,
-    Face,
-    add_unknown,
-    bend,
-    dot_unknown,
-    find_face,
-    pass_work,
+from cvxpen.solvers.working_set.face import Face, bend, gather, spread
+from cvxpen.solvers.working_set.line_search import first_breakpoint
+from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap
+from cvxpen.solvers.working_set.room import (
+    CHANGE,
+    DESCENT,
+    FIRST,
+    HIGH,
+    INVERSE,
+    LOW,
+    PRODUCT,
+    SCALED,
+    SEARCH,
+    SECOND,
+    STEP,
+    STRICTNESS,
+    Room,
 )
-from cvxpen.solvers.working_set.line_search import Move, advance, first_breakpoint
-from cvxpen.solvers.working_set.preconditioner import factor_cost, prepare
-from cvxpen.terms.compiled import inner, routine
-from cvxpen.terms.losses import CURVATURE, RESIDUAL
-from cvxpen.terms.regression import Restricted
-from cvxpen.terms.separable import at
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.compiled import inner
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
+from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, add, clear, dot
 
-_MOST_STEPS = 50
 _MOST_ITERATIONS = 200
 _USUAL_ITERATIONS = 30  # without a factor, these do not suggest that one is needed
-_FORCING = 0.01  # where the model is not exact, solving it more closely than this is wasted
-
-
-@routine
-def newton(
-    problem: Restricted, point: Point, move: Move, factor: Factor, kind: int, lam: float, tol: float
-) -> None:
-    """Step until the gradient on the face is within `tol` of the thresholds, or of rounding."""
-    size, rows = len(point.x), len(point.eta)
-    face = find_face(problem.columns, problem.penalty, point.x, move, kind, lam, rows)
-    keys, descent, allowed = face.keys, np.empty(size), np.empty(size)
-    exact = problem.loss.quadratic() and kind != COORDINATES
-    for _ in range(_MOST_STEPS):
-        keys = keys[: _keep_free(face, keys, point.x, move)]
-        _linearise(problem, point, face, keys, lam, tol, descent, allowed)
-        excess = _excess(keys, descent, allowed)
-        if excess <= 1:
-            return
-        goal = 0.5 if exact else max(0.5, _FORCING * excess)
-        left = _find_step(problem, point, move, factor, face, keys, descent, allowed, goal)
-        unclipped = first_breakpoint(point.x, move) == 1
-        share = advance(problem, point, move, lam)
-        if share == 0 or (exact and share == 1 and unclipped and left <= goal and tol > 0):
-            return
-        if kind == COORDINATES and share < 1 and unclipped:
-            return  # a group is near its kink, which a step on the lengths handles better
+_BLIND_ITERATIONS = 16  # without a factor, a step is worth this many even if it leaves the face
 
 
 @inner
-def _keep_free(face: Face, keys: Indices, x: Array, move: Move) -> int:
-    """Drop the unknowns that have met their limits, and count the rest."""
-    count = 0
-    for key in keys:
-        free = True
+def keep_free(
+    face: Face, columns: Columns, count: int, x: Array, vectors: Array
+) -> tuple[int, float]:
+    """Drop the unknowns that have met their limits. Count the rest, and the work of a pass."""
+    kept, total = 0, 0.0
+    for key in face.keys[:count]:
+        free, work = True, 0
         for j in range(key, key + face.width[key]):
-            free &= face.direction[j] == 0 or move.low[j] < x[j] < move.high[j]
-        keys[count] = key
-        count += free
+            if face.direction[j] != 0:
+                free &= vectors[LOW, j] < x[j] < vectors[HIGH, j]
+                work += columns.work(j)
+        face.keys[kept] = key
         face.width[key] *= free
-    return count
+        kept += free
+        total += free * (face.merged.shape[1] if face.slot[key] >= 0 else work)
+    return kept, total
 
 
 @inner
-def _linearise(
-    problem: Restricted,
-    point: Point,
+def linearise(
     face: Face,
+    columns: Columns,
+    penalty: Separable,
     keys: Indices,
+    point: Point,
+    vectors: Array,
     lam: float,
     tol: float,
-    descent: Array,
-    allowed: Array,
 ) -> None:
-    """Fill in the negative gradient, how much of it may stay, and the penalty's Hessian."""
-    penalty, x, residual = problem.penalty, point.x, point.local[RESIDUAL]
-    level, typical = noise(problem, point)[0] / 2, 0.05 * math.sqrt(dot(residual, residual))
+    """Fill in the negative gradient, the reciprocal of what may stay of it, and the bend.
+
+    What may stay is `tol` of the unknown's threshold, or rounding.
+    """
+    x, residual, descent = point.x, point.local[RESIDUAL], vectors[DESCENT]
+    level, typical = noise(columns.norm, point)[0] / 2, 0.05 * math.sqrt(dot(residual, residual))
+    clear(descent)
+    clear(face.radial)
     g, length = -1, 0.0
     for key in keys:
         if g != face.group[key]:
             g, length = face.group[key], penalty.length(face.group[key], x)
-        slope = threshold = ridge = norm = 0.0
+        threshold = weight = at(penalty.weight, g, lam)
+        ridge = norm = 0.0
         for j in range(key, key + face.width[key]):
-            share, norms = face.direction[j], penalty.norm_slope(g, j, x[j], length, lam)
-            slope += share * (norms + at(penalty.ridge, j, lam) * x[j] + at(penalty.tilt, j, lam))
+            share, slope = face.direction[j], penalty.norm_slope(g, j, x[j], length, lam)
+            slope += at(penalty.ridge, j, lam) * x[j] + at(penalty.tilt, j, lam)
+            descent[key] -= share * slope
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)
-            norm += abs(share) * problem.columns.norm[j]
-        weight = at(penalty.weight, g, lam)
-        threshold += weight
-        tangent = weight / length if weight > 0 and face.width[key] == 1 else 0.0
-        face.ridge[key] = ridge + tangent
-        face.radial[key] = math.sqrt(tangent) * x[key] / length if tangent > 0 else 0.0
-        descent[key] = dot_unknown(face, key, residual) - slope
-        allowed[key] = level * norm + 1e-15 * abs(slope) + 1e-300
-        allowed[key] += tol * (threshold if threshold > 0 else typical * norm)
+            norm += abs(share) * columns.norm[j]
+        if weight > 0 and face.width[key] == 1:
+            ridge += weight / length
+            face.radial[key] = math.sqrt(weight / length) * x[key] / length
+        face.ridge[key] = ridge
+        rounding = level * norm + 1e-15 * abs(descent[key]) + 1e-300
+        vectors[STRICTNESS, key] = 1 / (
+            rounding + tol * (threshold if threshold else typical * norm)
+        )
+    gather(face, columns, keys, residual, descent)
 
 
 @inner
-def _excess(keys: Indices, descent: Array, allowed: Array) -> float:
+def excess(keys: Indices, vectors: Array) -> float:
+    """The largest entry of the gradient, in units of what may stay."""
     largest = 0.0
     for key in keys:
-        largest = max(largest, abs(descent[key]) / allowed[key])
+        largest = max(largest, abs(vectors[DESCENT, key]) * vectors[STRICTNESS, key])
     return largest
 
 
-@routine
-def _find_step(
-    problem: Restricted,
-    point: Point,
-    move: Move,
-    factor: Factor,
+@inner
+def find_step(
+    loss: Loss,
+    columns: Columns,
     face: Face,
     keys: Indices,
-    residual: Array,
-    allowed: Array,
+    point: Point,
+    room: Room,
+    factor: Factor,
+    factored: bool,
+    work: float,
     goal: float,
-) -> float:
-    """Solve the Newton system into `move`, and return the excess that is left of the residual."""
-    size, rows, work = len(point.x), len(point.eta), pass_work(face, keys)
-    factored = prepare(factor, problem.loss, point.local, face, keys, work)
-    search, scaled, product = np.zeros(size), np.empty(size), np.empty(size)
-    change, curved, diagonal = np.zeros(rows), np.empty(rows), np.empty(size)
+) -> bool:
+    """Solve the Newton system for the step. True if the excess of its residual is within `goal`."""
+    vectors, change, curved = room.by_coordinate, room.by_row[FIRST], room.by_row[SECOND]
+    residual, search, scaled, product = (
+        vectors[DESCENT],
+        vectors[SEARCH],
+        vectors[SCALED],
+        vectors[PRODUCT],
+    )
+    for row in (SEARCH, SCALED, STEP):
+        clear(vectors[row])
+    clear(room.by_row[CHANGE])
     if not factored:
-        _fill_diagonal(face, keys, point.local[CURVATURE], change, diagonal)
-    usual = 1 if factored else _USUAL_ITERATIONS
-    cost = 2 * work + (len(keys) * len(keys) if factored else 0)
-    clear(move.step)
-    clear(move.change)
-    previous = excess = math.inf
+        _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
+    count, previous = len(keys), math.inf
+    usual = 1 if factored or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
         if factored:
             factor.solve(residual, scaled)
-        energy = curvature = 0.0
-        for key in keys:
-            scaled[key] = scaled[key] if factored else residual[key] / diagonal[key]
-            energy += residual[key] * scaled[key]
-        clear(change)
-        for key in keys:
-            search[key] = scaled[key] + energy / previous * search[key]
-            add_unknown(face, key, search[key], change)
-        problem.loss.curve(point.local, change, curved)
-        bend(face, keys, search, product)
-        for key in keys:
-            product[key] += dot_unknown(face, key, curved)
-            curvature += search[key] * product[key]
+        for j in range(0 if factored else len(scaled)):
+            scaled[j] = residual[j] * vectors[INVERSE, j]
+        energy = dot(residual, scaled)
         if not energy > 0:
             break
-        share, previous = energy / max(curvature, 1e-6 * energy), energy
-        add(share, change, move.change)
+        for j in range(len(search)):
+            search[j] = scaled[j] + energy / previous * search[j]
+        spread(face, columns, keys, search, change)
+        loss.curve(point.local, change, curved)
+        bend(face, keys, search, product)
+        gather(face, columns, keys, curved, product)
+        share, previous = energy / max(dot(search, product), 1e-6 * energy), energy
+        add(share, change, room.by_row[CHANGE])
+        add(-share, product, residual)
         for key in keys:
-            residual[key] -= share * product[key]
             for j in range(key, key + face.width[key]):
-                move.step[j] += share * search[key] * face.direction[j]
-        excess = _excess(keys, residual, allowed)
-        if done > usual or (done > 1 and len(keys) * len(keys) <= 2 * work):
-            factor.debt[0] += cost
-        overdue = len(keys) <= len(factor.keys) and factor.debt[0] > factor_cost(len(keys), work)
-        # Once the step leaves the face, the system that it solves is about to change.
-        leaving = (factored or done >= 8) and first_breakpoint(point.x, move) < 1
-        if excess <= goal or overdue or leaving:
-            break
-    return excess
+                vectors[STEP, j] += share * search[key] * face.direction[j]
+        factor.debt[0] += (done > usual) * (2 * work + factored * count * count)
+        if factored or done % 4 == 0 or count == 1:
+            if excess(keys, vectors) <= goal:
+                return True
+            overdue = count <= len(factor.keys) and factor.debt[0] > factor_cost(count, work)
+            # Once the step leaves the face, the system that it solves is about to change.
+            heeded = factored or done >= _BLIND_ITERATIONS
+            if overdue or (heeded and first_breakpoint(point.x, vectors) < 1):
+                break
+    return False
 
 
 @inner
-def _fill_diagonal(face: Face, keys: Indices, weights: Array, zeros: Array, out: Array) -> None:
-    """The Hessian's diagonal, leaving out the cross terms within an unknown."""
+def _invert_diagonal(
+    face: Face, columns: Columns, keys: Indices, weights: Array, out: Array
+) -> None:
+    """The reciprocal of the Hessian's diagonal, leaving out the cross terms within an unknown."""
+    clear(out)
     for key in keys:
-        out[key] = face.ridge[key]
+        diagonal = face.ridge[key]
         for j in range(key, key + face.width[key]):
             share = face.direction[j]
-            out[key] += share * share * face.columns.weighted_dots(j, weights, zeros)[1]
-        out[key] = out[key] if out[key] > 0 else 1.0
+            diagonal += share * share * columns.weighted_dots(j, weights, weights)[1]
+        out[key] = 1 / diagonal if diagonal > 0 else 1.0

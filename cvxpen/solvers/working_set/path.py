@@ -11,15 +11,18 @@ from cvxpen.certificates.gap import certify_points, evaluate
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
 from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
+from cvxpen.solvers.working_set.room import make_room
 from cvxpen.terms.regression import Regression, Restricted, Scan
 from cvxpen.terms.vectors import Array, Indices
 
 _ROUNDS = 1000  # allowed for each lam by default
 _SMALL = 2**15  # entries of a design that is not worth screening
-_STRIDE = 0.75  # a run of lams ends at this share of where it began
-_LONGEST_RUN = 24
-_NEAR = 0.9  # a group whose gauge is forecast above this joins the working set
+_STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
+_LONGEST_RUN = 32
+_NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
+_FAR = 1.05  # a gauge outside the working set that shows it to be badly wrong
 _FIRST_GROUPS = 64
+_HELD_ENTRIES = 2**20  # of the predictors of the lams in hand
 _FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
 _WORK_PER_CALL = 2**26  # entries times rounds between two looks at the clock and at Ctrl-C
 
@@ -78,6 +81,9 @@ class _Path:
         self.tols = np.full(len(lams), float(settings.tol))
         self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
+        if len(lams) > 1:
+            self.wanted = max(self.wanted, min(problem.features.count // 32, 8 * _FIRST_GROUPS))
+        self.stride, self.most_held = _STRIDES[0], max(_HELD_ENTRIES // len(problem.offset), 1)
 
         features, self.coordinates = problem.features, np.empty(0, np.intp)
         self.points = np.empty((1, 0))
@@ -85,7 +91,7 @@ class _Path:
         if start is not None:
             self.coordinates, self.points = features.restrict(start.groups)[0], start.values[None]
         if features.size * len(problem.offset) <= _SMALL or features.count <= _FIRST_GROUPS // 4:
-            self._restrict(np.arange(features.count), len(lams))
+            self._restrict(np.arange(features.count), min(len(lams), self.most_held))
         else:
             self._restrict(np.union1d(self.required, start.groups) if start else self.required, 1)
 
@@ -96,41 +102,50 @@ class _Path:
     def advance(self) -> None:
         """Solve the lams in hand, keep the certified ones, and choose what to work on next."""
         rows = slice(self.first, self.stop)
-        run = Run(
-            self.lams[rows], self.points, self.stages[rows], self.rounds[rows], self.tols[rows]
-        )
+        progress = self.stages[rows], self.rounds[rows], self.tols[rows]
+        run = Run(self.lams[rows], self.points, *progress)
         _finish(self.restricted, run, self.factors, self.settings)
         held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
-        lams, points = self.lams[held], self.points[held - self.first]
+        lams, points, support = self.lams[held], self.points[held - self.first], self._support()
         evaluation = evaluate(self.restricted, points)
-        stop = self._next_stop()
-        scan = self._scan(evaluation.residuals, lams, self.lams[stop - 1])
-        objectives, certificates = certify_points(
-            self.restricted, evaluation, lams, scan.outside, self.settings.tol
-        )
-        for k, x, objective, certificate, outside in zip(
-            held.tolist(), points, objectives.tolist(), certificates, scan.outside.tolist()
-        ):
-            if outside <= 1 and not certificate.ok:
-                self.tols[k] /= 100  # recomputing the gap has moved it past the tolerance
-            hopeless = outside <= 1 and self.tols[k] < 1e-5 * self.settings.tol
-            if certificate.ok or hopeless or self.rounds[k] == 0 or not self.settings.time_left:
-                used = self.allowed - int(self.rounds[k])
-                self.solved[k] = Solved(
-                    self.groups, self.coordinates, x, objective, certificate, used
-                )
-            else:
-                self.stages[k] = STARTED
+        self.wanted = max(self.wanted, 3 * len(support))
+        scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
+        judged = certify_points(self.restricted, evaluation, lams, scan.outside, self.settings.tol)
+        for k, *point in zip(held.tolist(), points, scan.outside.tolist(), *judged):
+            self._settle(k, *point)
         if not self.finished:
             unsolved = [k for k in held.tolist() if k not in self.solved]
             # Going on is wasted while even the first lam in hand is far from its support.
-            far = len(unsolved) == len(held) and scan.outside[0] > 1.05
-            self._regroup(scan, min(unsolved, default=self.stop), self.stop if far else stop)
+            far = len(unsolved) == len(held) and scan.outside[0] > _FAR
+            stop = self.stop if far else self._paced_stop(scan, len(support))
+            self._regroup(scan, support, min(unsolved, default=self.stop), stop)
+
+    def _settle(self, k: int, x: Array, outside: float, value: float, proof: Certificate) -> None:
+        """Keep a point if it is certified or can get no better. Otherwise it is solved again."""
+        if not proof.ok:
+            if outside <= 1:
+                self.tols[k] /= 100  # the working set was right, so the solver stopped too soon
+            hopeless = outside <= 1 and self.tols[k] < 1e-5 * self.settings.tol
+            if self.rounds[k] and self.settings.time_left and not hopeless:
+                self.stages[k] = STARTED
+                return
+        used = self.allowed - int(self.rounds[k])
+        self.solved[k] = Solved(self.groups, self.coordinates, x, float(value), proof, used)
 
     def _next_stop(self) -> int:
-        ahead = self.lams[self.stop : self.stop + _LONGEST_RUN]
-        within = np.count_nonzero(ahead >= _STRIDE * self.lams[self.stop - 1])
+        ahead = self.lams[self.stop : self.stop + min(_LONGEST_RUN, self.most_held)]
+        within = np.count_nonzero(ahead >= math.exp(-self.stride) * self.lams[self.stop - 1])
         return self.stop + min(max(int(within), 1), len(ahead))
+
+    def _paced_stop(self, scan: Scan, support: int) -> int:
+        """Shorten the next run if many groups may enter; if few may, lengthen the one after."""
+        entering = int(np.count_nonzero(scan.gauges > 1)) - support
+        welcome = max(40, support // 7)
+        self.stride = max(self.stride * min(welcome / max(entering, 1), 1.0), _STRIDES[0])
+        stop = self._next_stop()
+        if 2 * entering <= welcome:
+            self.stride = min(2 * self.stride, _STRIDES[1])
+        return stop
 
     def _scan(self, residuals: Array, lams: Array, next_lam: float) -> Scan:
         """Check the residuals, and with them a forecast of the residual at the next run's end."""
@@ -144,7 +159,6 @@ class _Path:
                 forecast = forecast + (next_lam - lams[-1]) * slope
             residuals = np.vstack([residuals, forecast])
         scanned = np.append(lams, next_lam)[: len(residuals)]
-        self.wanted = max(self.wanted, 3 * len(self._support()))
         scan = features.scan(residuals, scanned, self.groups, self.wanted)
         return scan._replace(outside=scan.outside[: len(lams)])
 
@@ -152,19 +166,18 @@ class _Path:
         used = np.flatnonzero(self.points.any(axis=0))
         return self.groups[self.restricted.penalty.groups_of(used)]
 
-    def _regroup(self, scan: Scan, unsolved: int, stop: int) -> None:
+    def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
         first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
         self.points, self.first = self.points[first - self.first :], first
         near = scan.groups[scan.gauges > _NEAR]
-        kept = self._support()
         if unsolved < self.stop:
-            kept = self.groups if scan.outside.max() > 1.05 else kept
+            kept = self.groups if scan.outside.max() > _FAR else kept
             if len(near) == self.wanted:
                 self.wanted += self.wanted // 2
         groups = np.unique(np.concatenate([self.required, kept, near]))
         if len(groups) > 0.7 * self.problem.features.count:
             groups = np.arange(self.problem.features.count)
-            stop = min(len(self.lams), self.stop + max(2**22 // len(self.problem.offset), 1))
+            stop = min(len(self.lams), self.stop + self.most_held)
         self._restrict(groups, stop)
 
     def _restrict(self, groups: Indices, stop: int) -> None:
@@ -187,7 +200,7 @@ def _carry_factors(
     """A factor for each kind of face, with room for as many unknowns as it could have."""
     penalty, columns = problem.penalty, problem.columns
     groups, size = len(penalty.weight), len(penalty.l1)
-    limit = max(_FACTOR_ROWS, 0 if len(columns.data) else math.isqrt(size * columns.dense.shape[1]))
+    limit = max(_FACTOR_ROWS, math.isqrt(columns.total_work()))
     unpenalised = int(np.count_nonzero(penalty.unpenalised(lam)))
     counts = groups if lam > 0 else size, size if groups < size else 0, unpenalised
     factors = factors or tuple(empty_factor(len(problem.offset)) for _ in counts)
@@ -195,8 +208,8 @@ def _carry_factors(
 
 
 def _finish(problem: Restricted, run: Run, factors: tuple[Factor, ...], settings: Settings) -> None:
-    work = run.points.shape[1] * problem.columns.dense.shape[1]
+    work, room = problem.columns.total_work(), make_room(problem)
     while (run.stages != SOLVED).any():
         if not settings.time_left:
             run.rounds[:] = 0
-        descend(problem, run, factors, max(_WORK_PER_CALL // max(work, 1), 1))
+        descend(problem, run, *room, factors, max(_WORK_PER_CALL // max(work, 1), 1))

@@ -9,8 +9,10 @@ import math
 import numpy as np
 
 from cvxpen.solvers.working_set.cholesky import SIZE, STUBBORN, Factor, span
-from cvxpen.solvers.working_set.face import Face, add_unknown, bend, dot_unknown_four
-from cvxpen.terms.compiled import inner, routine
+from cvxpen.solvers.working_set.face import Face, spread
+from cvxpen.solvers.working_set.room import FIRST, LANES, SCALED, Room
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.vectors import Array, Indices, clear, copy, dot, dot_four
 
@@ -26,23 +28,28 @@ def factor_cost(count: int, work: float) -> float:
     return count * (work / 5 + count * count / 12)
 
 
-@routine
-def prepare(
-    factor: Factor, loss: Loss, local: Array, face: Face, keys: Indices, work: float
-) -> bool:
-    """Bring the factor up to date with these unknowns. False if it is better to go without."""
-    count, held = len(keys), np.zeros(len(face.width), np.intp)
+@inner
+def is_cheap(count: int, work: float) -> bool:
+    """Whether using a factor costs no more than reading the columns does."""
+    return count * count <= 2 * work or count <= _FREE_ROWS
+
+
+@inner
+def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) -> bool:
+    """Drop the rows of unknowns that left, and queue the new. False if a factor does not pay."""
+    count = len(keys)
     overdue = factor.debt[0] > factor_cost(count, work)
-    cheap = count * count <= 2 * work or count <= _FREE_ROWS
     if overdue:
-        factor.state[SIZE], factor.state[STUBBORN], factor.debt[0] = 0, not cheap, 0.0
-    if count > len(factor.keys) or not (cheap or factor.state[STUBBORN]):
+        factor.state[SIZE], factor.debt[0] = 0, 0.0
+        factor.state[STUBBORN] = not is_cheap(count, work)
+    if count > len(factor.keys) or not (is_cheap(count, work) or factor.state[STUBBORN]):
         factor.state[SIZE] = 0
         return False
+    clear(held)
     for position in range(factor.state[SIZE] - 1, -1, -1):
         key = factor.keys[position]
         if key >= 0 and face.width[key] > 0:
-            held[key] = 1
+            held[key] = 1.0
         else:
             factor.remove(position)
     size = factor.state[SIZE]
@@ -53,40 +60,53 @@ def prepare(
         if not held[key]:
             factor.keys[size] = key
             size += 1
-    while factor.state[SIZE] < count:
-        if factor.state[SIZE] == 0:
-            for row in range(len(local)):
-                copy(local[row], factor.local[row])
-        _extend(factor, loss, face, count)
     return True
 
 
-@routine
-def _extend(factor: Factor, loss: Loss, face: Face, count: int) -> None:
-    """Add rows up to `count`, four to a pass. If they contradict stale rows, empty the factor."""
-    keys, stale, rows = factor.keys[:count], factor.state[SIZE] > 0, factor.local.shape[1]
-    curved, bent = np.zeros((4, rows)), np.zeros((4, len(face.width)))
-    column, unit, solved = np.empty(rows), np.zeros(len(face.width)), np.zeros((4, count))
-    for first in range(factor.state[SIZE], count, 4):
-        stop = min(first + 4, count)
+@inner
+def extend(
+    factor: Factor, loss: Loss, columns: Columns, face: Face, local: Array, room: Room, count: int
+) -> None:
+    """Compute the queued rows, four to a pass. If they contradict the old rows, start afresh."""
+    keys, stale, solved = factor.keys, factor.state[SIZE] > 0, factor.scratch
+    column, curved, unit = room.by_row[FIRST], room.by_row[LANES:], room.by_coordinate[SCALED]
+    while factor.state[SIZE] < count:
+        first, stop = factor.state[SIZE], min(factor.state[SIZE] + 4, count)
+        factor.state[SIZE] = stop
+        for row in range(len(local) if first == 0 else 0):
+            copy(local[row], factor.local[row])
         for i in range(first, stop):
-            clear(column)
-            add_unknown(face, keys[i], 1.0, column)
-            loss.curve(factor.local, column, curved[i - first])
             unit[keys[i]] = 1.0
-            bend(face, keys, unit, bent[i - first])
-            unit[keys[i]] = 0.0
+            spread(face, columns, keys[i : i + 1], unit, column)
+            loss.curve(factor.local, column, curved[i - first])
         for i in range(stop):
-            row, products = factor.packed[span(i)], dot_unknown_four(face, keys[i], curved)
+            key, lower = keys[i], factor.packed[span(i)]
+            _fill_products(face, columns, key, curved, solved[:, i])
+            for lane in range(stop - first if face.radial[key] else 0):
+                if face.group[keys[first + lane]] == face.group[key]:
+                    solved[lane, i] -= face.radial[key] * face.radial[keys[first + lane]]
             if i >= first:
-                copy(solved[i - first, :i], row)
-                diagonal = products[i - first] + bent[i - first, keys[i]]
-                pivot = diagonal - dot(row[:i], row)
+                diagonal = solved[i - first, i] + face.ridge[key]
+                copy(solved[i - first, :i], lower)
+                pivot = diagonal - dot(lower[:i], lower)
                 if stale and pivot < -1e-6 * diagonal:
-                    factor.state[SIZE], factor.debt[0] = 0, 0.0
-                    return
-                row[i] = math.sqrt(abs(pivot) + _DAMPING * diagonal) if diagonal > 0 else 1.0
-            known = dot_four(row[:i], solved, np.intp(0))
+                    factor.state[SIZE], factor.debt[0], stale = 0, 0.0, False
+                    break
+                lower[i] = math.sqrt(abs(pivot) + _DAMPING * diagonal) if diagonal > 0 else 1.0
+            known, inverse = dot_four(lower[:i], solved, np.intp(0)), 1 / lower[i]
             for lane in range(4):
-                solved[lane, i] = (products[lane] + bent[lane, keys[i]] - known[lane]) / row[i]
-    factor.state[SIZE] = count
+                solved[lane, i] = (solved[lane, i] - known[lane]) * inverse
+
+
+@inner
+def _fill_products(face: Face, columns: Columns, key: int, vectors: Array, out: Array) -> None:
+    """The products of four vectors with the change in η that an unknown makes."""
+    a = b = c = d = 0.0
+    if face.slot[key] >= 0:
+        a, b, c, d = dot_four(face.merged[face.slot[key]], vectors, np.intp(0))
+    for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
+        share = face.direction[j]
+        if share != 0:
+            p, q, r, s = columns.dot_four(j, vectors)
+            a, b, c, d = a + share * p, b + share * q, c + share * r, d + share * s
+    out[0], out[1], out[2], out[3] = a, b, c, d

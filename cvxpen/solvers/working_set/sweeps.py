@@ -5,44 +5,73 @@ import math
 import numpy as np
 
 from cvxpen.certificates.gap import Point
-from cvxpen.solvers.working_set.line_search import Move, advance
-from cvxpen.terms.compiled import inner, routine
+from cvxpen.solvers.working_set.room import CHANGE, HIGH, LOW, SCORES, STEP, TRIAL, Room
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import CURVATURE
-from cvxpen.terms.regression import Restricted
-from cvxpen.terms.separable import at
+from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, clear, copy, soft
 
-_TURNS = 3  # sweeps that turn the groups before their lengths are solved for
 _MOST = 30
 
 
-@routine
-def sweep(problem: Restricted, point: Point, scores: Array, move: Move, lam: float) -> None:
-    """Sweep the groups that are in or pulled in, until the support settles. `scores` is A'u."""
-    penalty, x = problem.penalty, move.trial.x
-    order, count, least = np.empty(len(point.gauges), np.intp), 0, 1
-    for g in range(len(order)):
-        if point.gauges[g] > 1 or penalty.length(g, point.x) > 0:
+@inner
+def sweep(
+    columns: Columns,
+    penalty: Separable,
+    point: Point,
+    room: Room,
+    order: Indices,
+    lam: float,
+    turns: int,
+    factored: bool,
+) -> None:
+    """Propose a step by at least `turns` sweeps, and more until the support settles.
+
+    They cover the groups that are in or are pulled in.
+    """
+    vectors, change, weights = room.by_coordinate, room.by_row[CHANGE], point.local[CURVATURE]
+    x, count, active, entering = vectors[TRIAL], 0, 0, 0
+    for g in range(len(point.gauges)):
+        inside = penalty.length(g, point.x) > 0
+        active, entering = active + inside, entering + (point.gauges[g] > 1 and not inside)
+    # With a factor and few newcomers, single coordinates that are in can be left to Newton's step.
+    leaving_be = factored and 0 < entering <= 4 + active // 16
+    for g in range(len(point.gauges)):
+        inside, single = penalty.length(g, point.x) > 0, at(penalty.weight, g, lam) == 0
+        if (inside and not (leaving_be and single)) or (not inside and point.gauges[g] > 1):
             order[count] = g
             count += 1
-            if at(penalty.weight, g, lam) > 0:
-                least = _TURNS
     copy(point.x, x)
-    clear(move.change)
-    seed = np.uint64(count)
+    clear(change)
+    seed = np.uint64(abs(point.loss[0]) % 1 * 2.0**52)  # new each round, yet repeatable
     for done in range(1, _MOST + 1):
         # In a fixed order, columns that share a factor take several times as many sweeps.
         seed = _shuffle(order[:count], seed)
         changes = 0
         for g in order[:count]:
-            changes += _update_group(problem, g, x, scores, point.local[CURVATURE], move, lam)
-        if done >= least and changes <= 4 + count // 16:
+            weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
+            if weight > 0 and length == 0:
+                changes += _enter_group(columns, penalty, g, vectors, weights, change, lam)
+                continue
+            # w‖x‖ <= w (‖x‖² / t + t) / 2, with equality at the present length t: a ridge will do.
+            tangent = weight / length if weight > 0 else 0.0
+            for j in range(penalty.starts[g], penalty.starts[g + 1]):
+                cross, curvature = columns.weighted_dots(j, weights, change)
+                pull = vectors[SCORES, j] - cross - at(penalty.tilt, j, lam) + curvature * x[j]
+                curvature += at(penalty.ridge, j, lam) + tangent
+                new = soft(pull, at(penalty.l1, j, lam))
+                new = min(max(new / curvature if new else 0.0, penalty.lower[j]), penalty.upper[j])
+                if new != x[j] and abs(new) < math.inf:
+                    changes += (new == 0) != (x[j] == 0)
+                    columns.add(j, new - x[j], change)
+                    x[j] = new
+        if changes <= 4 + (active + entering) // 16 and done >= turns:
             break
     for j in range(len(x)):
-        move.step[j] = x[j] - point.x[j]
+        vectors[STEP, j] = x[j] - point.x[j]
         # With the box at the end of the step, a whole step lands exactly on zeros and bounds.
-        move.low[j], move.high[j] = min(x[j], point.x[j]), max(x[j], point.x[j])
-    advance(problem, point, move, lam)
+        vectors[LOW, j], vectors[HIGH, j] = min(x[j], point.x[j]), max(x[j], point.x[j])
 
 
 @inner
@@ -56,40 +85,21 @@ def _shuffle(order: Indices, seed: np.uint64) -> np.uint64:
 
 
 @inner
-def _update_group(
-    problem: Restricted, g: int, x: Array, scores: Array, weights: Array, move: Move, lam: float
-) -> int:
-    """Minimise over each coordinate of a group in turn, and count those that enter or leave."""
-    penalty, columns = problem.penalty, problem.columns
-    weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
-    if weight > 0 and length == 0:
-        return _enter_group(problem, g, x, scores, weights, move, lam)
-    # w‖x‖ <= w (‖x‖² / t + t) / 2, with equality at the present length t: a ridge will do.
-    tangent = weight / length if weight > 0 else 0.0
-    changes = 0
-    for j in range(penalty.starts[g], penalty.starts[g + 1]):
-        cross, curvature = columns.weighted_dots(j, weights, move.change)
-        pull = scores[j] - cross - at(penalty.tilt, j, lam) + curvature * x[j]
-        curvature += at(penalty.ridge, j, lam) + tangent
-        new = soft(pull, at(penalty.l1, j, lam))
-        new = min(max(new / curvature if new != 0 else 0.0, penalty.lower[j]), penalty.upper[j])
-        if new != x[j] and math.isfinite(new):
-            changes += (new == 0) != (x[j] == 0)
-            columns.add(j, new - x[j], move.change)
-            x[j] = new
-    return changes
-
-
-@inner
 def _enter_group(
-    problem: Restricted, g: int, x: Array, scores: Array, weights: Array, move: Move, lam: float
+    columns: Columns,
+    penalty: Separable,
+    g: int,
+    vectors: Array,
+    weights: Array,
+    change: Array,
+    lam: float,
 ) -> int:
     """Take a group from zero along its steepest direction, by a step that is surely safe."""
-    penalty, columns, direction = problem.penalty, problem.columns, move.step
+    x, direction = vectors[TRIAL], vectors[STEP]
     square = reach = ridge = 0.0
     for j in range(penalty.starts[g], penalty.starts[g + 1]):
-        cross, curvature = columns.weighted_dots(j, weights, move.change)
-        pull = penalty.pull(g, j, 0.0, 0.0, scores[j] - cross, lam)
+        cross, curvature = columns.weighted_dots(j, weights, change)
+        pull = penalty.pull(g, j, 0.0, 0.0, vectors[SCORES, j] - cross, lam)
         direction[j] = soft(pull, at(penalty.l1, j, lam))
         square += direction[j] * direction[j]
         reach += abs(direction[j]) * math.sqrt(curvature)
@@ -99,5 +109,5 @@ def _enter_group(
         return 0
     for j in range(penalty.starts[g], penalty.starts[g + 1]):
         x[j] = min(max(share * direction[j], penalty.lower[j]), penalty.upper[j])
-        columns.add(j, x[j], move.change)
+        columns.add(j, x[j], change)
     return 1
