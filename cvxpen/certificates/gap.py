@@ -56,7 +56,9 @@ def noise(norms: Array, point: Point) -> tuple[float, float]:
     # Cancelling terms excuse only so much, or a diverging point would excuse itself.
     cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
     residual = point.local[RESIDUAL]
-    level = 4 * EPS * (math.sqrt(dot(residual, residual)) + cancelling * math.sqrt(bent))
+    # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
+    summed = (1 + len(residual) / 32) * math.sqrt(dot(residual, residual))
+    level = 4 * EPS * (summed + cancelling * math.sqrt(bent))
     return level, min(size, 1e3 * reach)
 
 

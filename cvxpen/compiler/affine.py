@@ -165,8 +165,8 @@ class Affine:
             return self.triplets()[1:]
         rows, columns, scales = self.triplets()
         coordinates = np.zeros(self.size, np.intp)
-        coordinates[rows] = columns
-        if (coordinates[rows] != columns).any():
+        coordinates[rows[scales != 0]] = columns[scales != 0]
+        if ((coordinates[rows] != columns) & (scales != 0)).any():
             return None
         return coordinates, np.bincount(rows, scales, self.size)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cvxpen.compiler.auxiliaries import lower_auxiliaries
 from cvxpen.compiler.log_det.program import lower_log_det
 from cvxpen.compiler.program import Program
 from cvxpen.compiler.reading import Reading
@@ -9,4 +10,8 @@ from cvxpen.compiler.separable.program import SeparableProgram
 
 # Each gives a program, or None if the problem is not its kind at all, or raises UnsupportedError
 # with the term in its way. None of them may change the reading.
-LOWERINGS: list[Callable[[Reading], Program | None]] = [lower_log_det, SeparableProgram]
+LOWERINGS: list[Callable[[Reading], Program | None]] = [
+    lower_log_det,
+    lower_auxiliaries,
+    SeparableProgram,
+]

@@ -146,13 +146,14 @@ class Reader:
             terms = self._multiply(node, self.read(left), self.read(right))
             return terms.placed(np.zeros(terms.size, np.intp), node.shape)
         if self.is_data(left):
-            return self._product(self._matrix(left), self.read(right), node.shape)
+            return self._data_product(self._matrix(left), self.read(right), node.shape)
         if not self.is_data(right):
             raise UnsupportedError(f"neither side of {sketch(node)} is plain data")
         matrix, operand = self._matrix(right, transposed=True), self.read(left)
         if left.ndim == 1:
-            return self._product(matrix, operand, node.shape)
-        product = self._product(matrix, operand.picked(self.positions(left.shape).T), node.shape)
+            return self._data_product(matrix, operand, node.shape)
+        operand = operand.picked(self.positions(left.shape).T)
+        product = self._data_product(matrix, operand, node.shape[::-1])
         return product.picked(self.positions(node.shape[::-1]).T)
 
     def _matrix(self, node: Any, transposed: bool = False) -> Stored:
@@ -165,6 +166,19 @@ class Reader:
             value = value.copy()
             value.sum_duplicates()
         return Stored(value)
+
+    def _data_product(self, matrix: Stored, operand: Affine, shape: tuple[int, ...]) -> Affine:
+        """A product, unless the matrix only picks and scales, as a diagonal one does."""
+        array, (n, p) = matrix.array, matrix.shape
+        count = array.nnz if sp.issparse(array) else np.count_nonzero(array[:8])
+        if count <= (n if sp.issparse(array) else min(n, 8)) and p > 1:
+            rows, columns, values = sp.find(array)
+            if len(np.unique(rows)) == len(rows):
+                picks, factors, width = np.zeros(n, np.intp), np.zeros(n), operand.size // p
+                picks[rows], factors[rows] = columns, values
+                picked = operand.picked(self.positions((p, width))[picks].reshape(shape))
+                return picked.times(factors.repeat(width))
+        return self._product(matrix, operand, shape)
 
     def _product(self, matrix: Matrix, operand: Affine, shape: tuple[int, ...]) -> Affine:
         alike = self._products.setdefault((matrix.shape, *operand.pieces), [])

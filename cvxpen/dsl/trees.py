@@ -31,6 +31,22 @@ def _held(leaf: cp.Expression) -> Any:
     return np.asarray(value) if np.isscalar(value) else value
 
 
+def substitute(expression: cp.Expression, replacements: Mapping[int, cp.Expression]) -> Any:
+    """The expression with some variables, given by id, replaced. Untouched parts are shared."""
+    known: dict[int, Any] = {}
+
+    def rebuilt(node: cp.Expression) -> cp.Expression:
+        if isinstance(node, cp.Variable):
+            return replacements.get(node.id, node)
+        if id(node) not in known:
+            arguments = [rebuilt(argument) for argument in node.args]
+            same = all(new is old for new, old in zip(arguments, node.args))
+            known[id(node)] = node if same else node.copy(arguments)
+        return known[id(node)]
+
+    return rebuilt(expression)
+
+
 def nodes(*roots: Any) -> Iterator[Any]:
     """Every node under the roots, once each, parents first."""
     seen, waiting = set(), list(roots)

@@ -61,7 +61,9 @@ def compress(design: Design, loss: Squared) -> tuple[Design, Squared] | None:
         null = centring @ (np.linalg.svd(root / spread)[2][len(root) :] / spread).T
         if sum(np.square(tile @ null).sum() for tile in _tiles(design, loss, origin)) > 1e-24:
             return None
-    small = replace(design, matrices=[Stored(np.asfortranarray(root[:, :-1]))], intercepts=None)
+    small = replace(
+        design, matrices=[Stored(np.asfortranarray(root[:, :-1]))], intercepts=None, weights=None
+    )
     return small, Squared(np.ones(len(root)), np.ascontiguousarray(root[:, -1]))
 
 

@@ -21,6 +21,7 @@ _STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
 _LONGEST_RUN = 32
 _NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
 _FAR = 1.05  # a gauge outside the working set that shows it to be badly wrong
+_ROUGH = 1e-2  # the tolerance while it is
 _FIRST_GROUPS = 64
 _HELD_ENTRIES = 2**20  # of the predictors of the lams in hand
 _FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
@@ -123,9 +124,14 @@ class _Path:
     def _settle(self, k: int, x: Array, outside: float, value: float, proof: Certificate) -> None:
         """Keep a point if it is certified or can get no better. Otherwise it is solved again."""
         if not proof.ok:
-            if outside <= 1:
+            tol = self.settings.tol
+            if outside > _FAR and self.stop == k + 1:
+                self.tols[k] = max(tol, _ROUGH)
+            elif self.tols[k] > tol or outside > 1:
+                self.tols[k] = min(self.tols[k], tol)
+            else:
                 self.tols[k] /= 100  # the working set was right, so the solver stopped too soon
-            hopeless = outside <= 1 and self.tols[k] < 1e-5 * self.settings.tol
+            hopeless = outside <= 1 and self.tols[k] < 1e-5 * tol
             if self.rounds[k] and self.settings.time_left and not hopeless:
                 self.stages[k] = STARTED
                 return

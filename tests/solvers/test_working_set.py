@@ -1,0 +1,102 @@
+"""Paths large enough to screen, compress and go without a factor, checked in plain NumPy."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from scipy.special import expit
+
+import cvxpen
+from problems.benchmarks import workloads
+
+
+def assert_stationary(X, y, path, size=1, l1_ratio=1.0, mean=lambda eta: eta, rtol=3e-3):
+    """The KKT conditions of the group elastic net, at every lam."""
+    for fit in path:
+        residual = (y - mean(X @ fit.coef + fit.intercept)) / len(y)
+        coef = fit.coef.reshape(-1, size)
+        pull = (X.T @ residual).reshape(-1, size) / fit.lam - (1 - l1_ratio) * coef
+        lengths = np.linalg.norm(coef, axis=1)
+        assert abs(residual.sum()) < 1e-12
+        assert np.linalg.norm(pull[lengths == 0], axis=1).max(initial=0) <= l1_ratio * (1 + rtol)
+        inside = lengths > 0
+        assert_allclose(pull[inside], l1_ratio * coef[inside] / lengths[inside, None], atol=rtol)
+
+
+@pytest.mark.parametrize(("n", "p", "corr"), [(80, 3000, 0.5), (80, 2000, 0.99), (3000, 60, 0.9)])
+def test_lasso_paths_are_exact(n, p, corr):
+    X, y, _ = workloads.regression(1, n, p, corr=corr)
+    assert_stationary(X, y, cvxpen.lasso(X, y).path(n_lams=40), rtol=2e-5)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize(("size", "l1_ratio"), [(1, 0.02), (5, 1.0), (5, 0.5), (200, 1.0)])
+def test_group_and_ridge_paths(family, size, l1_ratio):
+    X, y, groups = workloads.regression(2, 80, 2000, family, size)
+    path = cvxpen.group_lasso(X, y, groups=groups, l1_ratio=l1_ratio, family=family).path(n_lams=25)
+    assert_stationary(
+        X, y, path, size, l1_ratio, expit if family == "binomial" else lambda eta: eta, 1e-2
+    )
+
+
+def test_a_cold_solve_far_below_lam_max():
+    X, y, _ = workloads.regression(3, 100, 2000)
+    model = cvxpen.lasso(X, y)
+    assert_stationary(X, y, [model.solve(1e-4 * model.lam_max)], rtol=1e-5)
+
+
+def test_a_sparse_path_with_many_active_columns():
+    X, y = workloads.sparse_regression(4, 1500, 10000, 0.01)
+    path = cvxpen.lasso(X, y).path(n_lams=20, lam_min_ratio=0.003)
+    assert np.count_nonzero(path[-1].coef) > 500
+    assert_stationary(X, y, path, rtol=1e-4)
+
+
+@pytest.mark.parametrize("difference", [0.0, 1e-6])
+def test_tall_data_with_dependent_columns_keeps_its_digits(difference):
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal((20000, 6))
+    X[:, 5] = X[:, 4] + difference * X[:, 5]
+    y = X[:, 0] + rng.standard_normal(len(X))
+    design = np.c_[X, np.ones(len(X))]
+    least = np.mean((y - design @ np.linalg.lstsq(design, y)[0]) ** 2) / 2
+    assert cvxpen.lasso(X, y, lam=0).solve(tol=1e-9).objective == pytest.approx(least, rel=1e-9)
+
+
+def test_time_running_out_returns_every_lam_with_a_true_gap():
+    X, y, _ = workloads.regression(6, 60, 1500)
+    model = cvxpen.lasso(X, y)
+    with pytest.warns(cvxpen.ConvergenceWarning):
+        rushed = model.path(n_lams=10, max_time=0)
+    excess = rushed.objectives - model.path(n_lams=10).objectives
+    assert excess[-1] > 0.1 and rushed[-1].status != "optimal"
+    assert all(c.gap >= e - 1e-12 for c, e in zip(rushed.certificates, excess))
+
+
+def test_a_huge_sparse_matrix_is_never_made_dense():
+    rng, size = np.random.default_rng(7), 300_000  # dense, it would take 720 GB
+    X = sp.random_array((size, size), density=1e-6, rng=rng, format="csc")
+    y = X[:, :100].sum(axis=1) + 0.01 * rng.standard_normal(size)
+    assert_stationary(X, y, cvxpen.lasso(X, y).path(n_lams=3, lam_min_ratio=0.2), rtol=1e-5)
+
+
+@pytest.mark.parametrize("n", [569, 200_000])
+def test_the_null_fit_is_certified_although_its_rounding_errors_add_up(n):
+    X = np.random.default_rng(8).standard_normal((n, 3))
+    for share in (0.1, 0.373, 0.6):
+        assert (
+            cvxpen.lasso(X, np.arange(n) < share * n, family="binomial", lam=1)
+            .solve()
+            .certificate.ok
+        )
+
+
+def test_tall_data_with_rows_of_no_weight():
+    X, y, _ = workloads.regression(9, 5000, 20)
+    kept = np.arange(5000) % 3 > 0
+    weighted, dropped = (
+        cvxpen.lasso(X, y, sample_weight=kept).path(),
+        cvxpen.lasso(X[kept], y[kept]).path(),
+    )
+    assert_allclose(weighted.coefs, dropped.coefs, atol=1e-6)
+    assert_stationary(X[kept], y[kept], weighted, rtol=1e-4)
