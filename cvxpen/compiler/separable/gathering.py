@@ -50,6 +50,14 @@ def take_linear(
     objective: Terms, predictor: Affine, allowed: Callable[[Array], object]
 ) -> Array | None:
     """If the objective has a term -pull'predictor, and the pull is allowed, take that term out."""
+    if (pull := find_pull(objective, predictor)) is None or not allowed(pull):
+        return None
+    remove_pull(objective, predictor, pull)
+    return pull
+
+
+def find_pull(objective: Terms, predictor: Affine) -> Array | None:
+    """The pull that the objective's linear part has on the products in a predictor."""
     pull = None
     for source, piece in predictor.pieces.items():
         if isinstance(source, Multiplied) and source in objective.linear:
@@ -57,11 +65,17 @@ def take_linear(
             pull = np.zeros(predictor.size) if pull is None else pull
             own = (scale != 0) & (np.bincount(index)[index] == 1) & (pull[rows] == 0)
             pull[rows[own]] = -objective.linear[source][0, index[own]] / scale[own]
-    if pull is None or not allowed(pull):
-        return None
+    return pull
+
+
+def remove_pull(objective: Terms, predictor: Affine, pull: Array) -> None:
+    """Add pull'predictor to the objective, leaving no rounding error where that cancels."""
     objective.add(predictor, np.array([pull, np.zeros(len(pull))]))
     for source, piece in predictor.pieces.items():
-        sizes = piece._replace(scale=np.abs(piece.scale)).pull_back(np.abs(pull)[None], source.size)
-        left = objective.linear[source]
-        objective.linear[source] = np.where(np.abs(left) <= 1e-13 * sizes, 0.0, left)
-    return pull
+        if source in objective.linear:
+            magnitude = piece._replace(scale=np.abs(piece.scale))
+            sizes, left = (
+                magnitude.pull_back(np.abs(pull)[None], source.size),
+                objective.linear[source],
+            )
+            objective.linear[source] = np.where(np.abs(left) <= 1e-13 * sizes, 0.0, left)

@@ -6,8 +6,10 @@ from cvxpen.compiler.affine import Affine, Multiplied, Piece, stack
 from cvxpen.compiler.separable.gathering import (
     FoundLoss,
     applying,
+    find_pull,
     fixed_weights,
     ratio,
+    remove_pull,
     take_linear,
 )
 from cvxpen.compiler.terms import FIXED, Term, Terms
@@ -28,13 +30,17 @@ def softmax(objective: Terms) -> FoundLoss | None:
     orders = (reader.reduction(term.atom).ravel().argsort(kind="stable") for term in terms)
     by_row = stack([term.argument.picked(order) for term, order in zip(terms, orders)])
     predictor = by_row.picked(reader.positions((len(weights), classes)).T.ravel())
-
-    def are_labels(pull: Array) -> bool:
-        totals = pull.reshape(classes, -1).sum(axis=0)
-        return bool(pull.min() >= 0) and np.allclose(totals, weights, rtol=1e-12, atol=0)
-
-    if (pull := take_linear(objective, predictor, are_labels)) is None:
+    if (pull := find_pull(objective, predictor)) is None:
         return None
+    # The score of a reference class is constant, so its labels are whatever the others leave.
+    varying = np.concatenate([p.spelled(predictor.size)[0] for p in predictor.pieces.values()])
+    labels = pull.reshape(classes, -1)
+    for run, counts in zip(labels, np.bincount(varying, minlength=len(pull)).reshape(classes, -1)):
+        if not counts.any():
+            run += np.maximum(1 - ratio(labels.sum(axis=0), weights), 0.0) * weights
+    if pull.min() < 0 or not np.allclose(labels.sum(axis=0), weights, rtol=1e-12, atol=0):
+        return None
+    remove_pull(objective, predictor, pull)
     tiled = np.tile(weights, classes)
     return FoundLoss(Softmax(tiled, ratio(pull, tiled), classes), predictor, terms)
 
