@@ -50,6 +50,9 @@ class Family(ABC):
     def check(self, y: Array, weights: Array) -> None:  # noqa: B027
         """Raise if the rows that have weight cannot be fitted."""
 
+    def check_offset(self, offset: Array) -> None:  # noqa: B027
+        """Raise if the offset, which is zero in rows of no weight, cannot be fitted with."""
+
     @abstractmethod
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:
         """The weighted mean negative log-likelihood."""

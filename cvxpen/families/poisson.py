@@ -30,6 +30,13 @@ class Poisson(Family):
         if not y[weights > 0].any():
             raise ValueError("Every count in y is zero; poisson needs one that is positive.")
 
+    def check_offset(self, offset: Array) -> None:
+        if offset.max() > 700:
+            raise ValueError(
+                f"offset is {offset.max():g} in row {offset.argmax()}, whose exponential "
+                "overflows. For an exposure, pass its logarithm."
+            )
+
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:
         means = cp.exp(scaled(np.sign(weights), eta, "(w > 0)"))  # zero times an overflow is NaN
         return constant(weights, "w") @ means - constant(weights * y, "(w * y)") @ eta

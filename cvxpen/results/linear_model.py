@@ -101,7 +101,8 @@ class LinearModel(CoefficientModel):
     def _family_loss(self, eta: cp.Expression) -> cp.Expression:
         sample = self._sample
         if sample.offset is not None:
-            eta = eta + constant(counted(sample.offset, sample.weights), "offset")
+            sample.family.check_offset(offset := counted(sample.offset, sample.weights))
+            eta = eta + constant(offset, "offset")
         return sample.family.loss(eta, sample.response, sample.weights)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> Fit:

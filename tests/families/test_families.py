@@ -231,8 +231,8 @@ def test_large_counts_and_exposures_move_only_the_intercept():
     X, y, options = draw("poisson")
     base = cvxpen.lasso(X, y, lam=0.1, **options).solve(tol=1e-12)
     large = cvxpen.lasso(X, 1e9 * y, lam=1e8, **options).solve(tol=1e-12)
-    exposed = cvxpen.lasso(X, y, lam=0.1, offset=np.full(40, 40.0), **options).solve(tol=1e-12)
-    for fit, shift in (large, np.log(1e9)), (exposed, -40):
+    exposed = cvxpen.lasso(X, y, lam=0.1, offset=np.full(40, -60.0), **options).solve(tol=1e-12)
+    for fit, shift in (large, np.log(1e9)), (exposed, 60):
         assert_allclose(fit.coef, base.coef, atol=1e-6)
         assert fit.intercept == pytest.approx(base.intercept + shift, abs=1e-6)
 
@@ -253,6 +253,7 @@ def test_huber_is_least_squares_within_the_knot_and_ignores_how_far_an_outlier_i
     [
         ("poisson", lambda y: y - 2 * np.eye(40)[3] * (y + 1), {}, "negative count.* row 3"),
         ("poisson", np.zeros_like, {}, "Every count in y is zero"),
+        ("poisson", None, {"offset": np.full(40, 5000)}, "pass its logarithm"),
         ("poisson", None, {"ties": "efron"}, "ties applies only to family='cox'"),
         ("poisson", None, {"grouped": True}, "grouped applies only"),
         ("huber", None, {"huber_delta": 0}, "huber_delta must be positive"),

@@ -25,6 +25,8 @@ from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.matrices import Stored, dense
 from cvxpen.terms.vectors import Array
 
+_LARGEST_EXPONENT = 300  # whose exponential can still be squared
+
 
 def find_loss(objective: Terms) -> tuple[FoundLoss, Terms]:
     """The smooth loss of an objective, and all that is left of the objective besides."""
@@ -108,6 +110,11 @@ def _poisson(objective: Terms) -> FoundLoss | None:
     predictor, weights = joined(terms)
     pull = take_linear(objective, predictor, lambda p: p.min() >= 0 and weights[p > 0].all())
     target = np.zeros(len(weights)) if pull is None else ratio(pull, weights)
+    # Moving log exposures into the weights lets the intercept start at the mean rate.
+    if np.abs(predictor.offset).max() < _LARGEST_EXPONENT:
+        objective.constant = objective.constant - FIXED * (weights @ (target * predictor.offset))
+        exposure, predictor = np.exp(predictor.offset), replace(predictor, constant=0.0)
+        weights, target = weights * exposure, target / exposure
     logs = np.log(np.where(target > 0, target, 1.0))
     objective.constant = objective.constant + FIXED * (weights @ (target - target * logs))
     return _entrywise(Poisson(weights, target, logs), predictor, terms)
