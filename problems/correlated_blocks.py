@@ -60,7 +60,8 @@ def main() -> None:
         # With a y of variance one, the objective on data is the one on G and c plus a half.
         print(f"{name}: objective {fit.objective + 0.5:.8f}", fit.kkt_table(), sep="\n")
         print(
-            f"The printed {np.round(example.printed, 4)} is {'right' if verdict.ok else 'WRONG'}: {verdict}\n"
+            f"The printed {np.round(example.printed, 4)} is {'right' if verdict.ok else 'WRONG'}:",
+            f"{verdict}\n",
         )
 
     example = EXAMPLES["exercise 3"]
@@ -74,9 +75,7 @@ def main() -> None:
     bound = cvxpen.grouping_bound(
         example.correlation, length, len(y), example.lam, example.l1_ratio
     )
-    print(
-        f"On data for exercise 3 it is {bound:.4f}, and the coefficients differ by {np.ptp(fit.coef):.4f}."
-    )
+    print(f"For exercise 3 it is {bound:.4f}, and the true difference is {np.ptp(fit.coef):.4f}.")
 
 
 if __name__ == "__main__":

@@ -222,7 +222,7 @@ class AuxiliaryProgram(Program):
         return duals
 
     def _gradient(self, solution: Solution, lam: float) -> Array:
-        """Of the objective's smooth terms as they were written, in every entry of every variable."""
+        """Of the objective's smooth terms as written, in every entry of every variable."""
 
         def value_of(source: Source) -> Array:
             if isinstance(source, Unknown):

@@ -112,8 +112,8 @@ class _Path:
         self.wanted = max(self.wanted, 3 * len(support))
         scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
         judged = certify_points(self.restricted, evaluation, lams, scan.outside, self.settings.tol)
-        for k, *point in zip(held.tolist(), points, scan.outside.tolist(), *judged):
-            self._settle(k, *point)
+        for k, x, outside, value, proof in zip(held.tolist(), points, scan.outside, *judged):
+            self._settle(k, x, outside, value, proof)
         if not self.finished:
             unsolved = [k for k in held.tolist() if k not in self.solved]
             # Going on is wasted while even the first lam in hand is far from its support.
