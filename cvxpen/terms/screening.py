@@ -9,7 +9,7 @@ from cvxpen.terms.matrices import Explicit, Matrix, Stored
 from cvxpen.terms.vectors import Array, Indices
 
 _WORTHWHILE = 2**17  # entries
-_PATIENCE = 4  # scans of one residual before a copy is made: a single solve is often over by then
+_PATIENCE = 8  # scans of one residual before a copy is made: a single solve is often over by then
 _WIDEST_MARGIN = 0.05  # of a column's spread; beyond it, too many columns would be in doubt
 
 

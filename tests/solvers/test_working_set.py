@@ -100,3 +100,12 @@ def test_tall_data_with_rows_of_no_weight():
     )
     assert_allclose(weighted.coefs, dropped.coefs, atol=1e-6)
     assert_stationary(X[kept], y[kept], weighted, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_least_squares_on_dependent_columns_does_not_drift(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((200, 30)) @ rng.integers(-1, 2, (30, 120)), rng.standard_normal(200)
+    fit, design = cvxpen.lasso(X, y).solve(0.0), np.c_[X, np.ones(200)]
+    assert_allclose(fit.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-9)
+    assert np.abs(fit.coef).max() < 10

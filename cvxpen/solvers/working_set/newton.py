@@ -32,6 +32,9 @@ from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, add, clear, dot
 
+# Added to the Hessian's diagonal, relatively. Dependent columns then give a long step along their
+# null direction, which stops where one of them leaves.
+_DAMPING = 1e-12
 _MOST_ITERATIONS = 200
 _USUAL_ITERATIONS = 30  # without a factor, these do not suggest that one is needed
 _BLIND_ITERATIONS = 16  # without a factor, a step is worth this many even if it leaves the face
@@ -75,7 +78,9 @@ def linearise(
     level, typical = noise(columns.norm, point)[0] / 2, 0.05 * math.sqrt(dot(residual, residual))
     clear(descent)
     clear(face.radial)
-    g, length = -1, 0.0
+    g, length, damping = -1, 0.0, 0.0
+    for curvature in point.local[CURVATURE]:
+        damping += _DAMPING / len(residual) * curvature
     for key in keys:
         if g != face.group[key]:
             g, length = face.group[key], penalty.length(face.group[key], x)
@@ -91,7 +96,7 @@ def linearise(
         if weight > 0 and face.width[key] == 1:
             ridge += weight / length
             face.radial[key] = math.sqrt(weight / length) * x[key] / length
-        face.ridge[key] = ridge
+        face.ridge[key] = ridge + damping * norm * norm
         rounding = level * norm + 1e-15 * abs(descent[key]) + 1e-300
         vectors[STRICTNESS, key] = 1 / (
             rounding + tol * (threshold if threshold else typical * norm)

@@ -14,11 +14,8 @@ from cvxpen.solvers.working_set.room import FIRST, LANES, SCALED, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import Loss
-from cvxpen.terms.vectors import Array, Indices, clear, copy, dot, dot_four
+from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy, dot, dot_four
 
-# Added to the diagonal, relatively. Dependent columns then give a long step along their null
-# direction, which stops where one of them leaves.
-_DAMPING = 1e-11
 _FREE_ROWS = 128  # so many rows cost about as much as one solve without them
 
 
@@ -92,7 +89,7 @@ def extend(
                 if stale and pivot < -1e-6 * diagonal:
                     factor.state[SIZE], factor.debt[0], stale = 0, 0.0, False
                     break
-                lower[i] = math.sqrt(abs(pivot) + _DAMPING * diagonal) if diagonal > 0 else 1.0
+                lower[i] = math.sqrt(abs(pivot) + EPS * diagonal) if diagonal > 0 else 1.0
             known, inverse = dot_four(lower[:i], solved, np.intp(0)), 1 / lower[i]
             for lane in range(4):
                 solved[lane, i] = (solved[lane, i] - known[lane]) * inverse

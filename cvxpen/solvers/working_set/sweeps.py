@@ -25,6 +25,7 @@ def sweep(
     lam: float,
     turns: int,
     factored: bool,
+    guessing: bool,
 ) -> None:
     """Propose a step by at least `turns` sweeps, and more until the support settles.
 
@@ -55,17 +56,24 @@ def sweep(
                 changes += _enter_group(columns, penalty, g, vectors, weights, change, lam)
                 continue
             # w‖x‖ <= w (‖x‖² / t + t) / 2, with equality at the present length t: a ridge will do.
-            tangent = weight / length if weight > 0 else 0.0
+            tangent, square = weight / length if weight > 0 else 0.0, 0.0
             for j in range(penalty.starts[g], penalty.starts[g + 1]):
                 cross, curvature = columns.weighted_dots(j, weights, change)
                 pull = vectors[SCORES, j] - cross - at(penalty.tilt, j, lam) + curvature * x[j]
                 curvature += at(penalty.ridge, j, lam) + tangent
                 new = soft(pull, at(penalty.l1, j, lam))
+                square += new * new if penalty.lower[j] <= 0 <= penalty.upper[j] else math.inf
                 new = min(max(new / curvature if new else 0.0, penalty.lower[j]), penalty.upper[j])
                 if new != x[j] and abs(new) < math.inf:
                     changes += (new == 0) != (x[j] == 0)
                     columns.add(j, new - x[j], change)
                     x[j] = new
+            # Were its columns orthogonal, this group would be out. Early on, that is a good guess.
+            if guessing and square < weight * weight:
+                changes += 1
+                for j in range(penalty.starts[g], penalty.starts[g + 1]):
+                    columns.add(j, -x[j], change)
+                    x[j] = 0.0
         if changes <= 4 + (active + entering) // 16 and done >= turns:
             break
     for j in range(len(x)):
