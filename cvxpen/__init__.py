@@ -1,9 +1,11 @@
 """Penalised statistical models: declared in CVXPY, solved fast, certified optimal."""
 
 from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.check_penalty import PenaltyCheck, check_penalty
 from cvxpen.compiler.cross_check import CrossCheck, cross_check
 from cvxpen.compiler.interface import certify, explain, solve, solve_path
 from cvxpen.compiler.program import Solution
+from cvxpen.dsl.custom import Penalty
 from cvxpen.errors import (
     CompilerWarning,
     ConvergenceWarning,
@@ -42,10 +44,13 @@ __all__ = [
     "NoOptimumError",
     "NotConvexError",
     "Path",
+    "Penalty",
+    "PenaltyCheck",
     "Solution",
     "Table",
     "UnsupportedError",
     "certify",
+    "check_penalty",
     "cooperative",
     "covariance_lasso",
     "cross_check",

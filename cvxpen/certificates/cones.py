@@ -73,7 +73,7 @@ def proves_unbounded(program: ConeProgram, x: Array, s: Array) -> bool:
 
 def _outside(vector: Array, dims: Any, dual: bool) -> float:
     """Roughly how far a vector is from the cones, or from their duals."""
-    return max(0.0, *_shortfalls(vector, dims, dual))
+    return float(np.max([0.0, *_shortfalls(vector, dims, dual)]))
 
 
 def _shortfalls(vector: Array, dims: Any, dual: bool) -> Iterator[float]:

@@ -1,13 +1,16 @@
 """Choosing a solver: the first that accounts for every term, or else the conic route."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.checks import agrees, check_problem
+from cvxpen.compiler.composite.program import CompositeProgram
 from cvxpen.compiler.conic import ConicProgram
+from cvxpen.compiler.grid import search_start
 from cvxpen.compiler.lowerings import LOWERINGS
 from cvxpen.compiler.program import Program, Solution, Values
 from cvxpen.compiler.reading import read
@@ -17,6 +20,7 @@ from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array
 
 SOLVERS = ("auto", "fast", "conic")
+_CONIC_REACH = 1e-8  # a conic solver does not get reliably closer than this
 
 
 @dataclass(frozen=True)
@@ -39,17 +43,27 @@ class Compiled:
         except UnsupportedError:  # some obstacles show only in the answer
             if self.solver == "fast":
                 raise
-            solutions = ConicProgram(self.problem, self.parameter).solve(-distinct, settings)
+            solutions = self._conic.solve(-distinct, settings)
         solutions = [self._rescued(s, -lam, settings) for s, lam in zip(solutions, distinct)]
         _warn_if_unfinished(solutions, -distinct)
         return [solutions[k] for k in position]
 
+    @cached_property
+    def _conic(self) -> ConicProgram:
+        return ConicProgram(self.problem, self.parameter)
+
     def _rescued(self, solution: Solution, lam: float, settings: Settings) -> Solution:
-        """A fast solve that found no dual point may be unbounded, which only cones can prove."""
-        lost = solution.certificate.gap is None and solution.status == cp.OPTIMAL_INACCURATE
-        if not (lost and solution.route == "fast" and self.solver == "auto"):
+        """Hand a stalled solve over to cones, which can also prove that there is no optimum."""
+        stalled = solution.status == cp.OPTIMAL_INACCURATE and solution.route == "fast"
+        if not (stalled and self.solver == "auto" and self._conic.size.solvers()):
             return solution
-        conic = ConicProgram(self.problem, self.parameter).solve(np.array([lam]), settings)[0]
+        certificate = solution.certificate
+        reachable = not replace(certificate, tol=max(certificate.tol, _CONIC_REACH)).ok
+        if not (
+            certificate.gap is None or (reachable and isinstance(self.program, CompositeProgram))
+        ):
+            return solution
+        conic = self._conic.solve(np.array([lam]), replace(settings, progress=None))[0]
         return solution if conic.primal and not conic.certificate.ok else conic
 
 
@@ -74,7 +88,10 @@ def compile_problem(
         raise ValueError(f"solver must be one of {', '.join(map(repr, SOLVERS))}, not {solver!r}.")
     check_problem(problem, parameter)
     try:
-        program, reason = _specialise(problem, parameter), "it accepts every term"
+        program = _specialise(problem, parameter)
+        reason = (
+            program.reason if isinstance(program, CompositeProgram) else "it accepts every term"
+        )
     except UnsupportedError as obstacle:
         if solver == "fast":
             raise UnsupportedError(
@@ -102,7 +119,7 @@ def _lower(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:
         try:
             program = lowering(reading)
         except UnsupportedError as error:
-            obstacle = obstacle or error
+            obstacle = error  # each lowering is more general than the last, and gets further
             continue
         if program is None:
             continue
@@ -139,6 +156,9 @@ class _Recompiled(Program):
         program = self._at(lam)
         solution = program.solve(np.zeros(1), settings)[0]
         return replace(solution, duals=program.duals(solution, 0.0))
+
+    def grid_start(self) -> float | None:
+        return search_start(self)
 
     def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
         return self._at(lam).certify(values, 0.0, settings)

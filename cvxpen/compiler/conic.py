@@ -1,13 +1,16 @@
-"""The route that any convex problem can take: CVXPY's own reduction to cones, then Clarabel."""
+"""The route that any convex problem can take: CVXPY's own reduction to cones, then a solver."""
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.cones import ConeProgram
+from cvxpen.compiler.cone_size import ConeSize, measure
+from cvxpen.compiler.grid import search_start
 from cvxpen.compiler.program import (
     Balance,
     Entries,
@@ -18,6 +21,7 @@ from cvxpen.compiler.program import (
     without_optimum,
 )
 from cvxpen.compiler.reading import sense
+from cvxpen.compiler.reduction import reduced
 from cvxpen.dsl.private import ConeData, holding
 from cvxpen.solvers.conic import solve_cones
 from cvxpen.solvers.settings import Settings
@@ -28,27 +32,44 @@ from cvxpen.terms.vectors import Array
 class ConicProgram(Program):
     """The user's problem as it stands. Any `structure` that was found judges the answer."""
 
-    route, solver = "conic", "Clarabel"
+    route = "conic"
 
     def __init__(
         self, problem: cp.Problem, parameter: cp.Parameter | None, structure: Program | None = None
     ) -> None:
         self.problem, self.parameter, self.structure = problem, parameter, structure
+        self.smaller, self.reductions = reduced(problem, parameter)
+        self.solver = "SCS" if self.size.prefers_scs else "Clarabel"
+
+    @cached_property
+    def size(self) -> ConeSize:
+        return measure(self.smaller)
 
     def describe(self) -> list[str]:
-        return self.structure.describe() if self.structure else []
+        lines = (self.structure.describe() if self.structure else []) + self.reductions
+        if self.size.prefers_scs:
+            lines.append(f"semidefinite cone of order {max(self.size.orders)}, slow for Clarabel")
+        return lines + ([] if self.size.solvers() else [str(self.size.refusal())])
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
-        return [self._solve_at(lam, settings) for lam in lams.tolist()]
+        solutions = []
+        for lam in lams.tolist():
+            solutions.append(self._solve_at(lam, settings))
+            if settings.progress:
+                settings.progress(1)
+        return solutions
 
     def _solve_at(self, lam: float, settings: Settings) -> Solution:
-        problem, names = self.problem, (self.route, self.solver)
+        problem, solvers = self.problem, self.size.solvers()
         if not problem.variables():
             raise ValueError("The problem has no variables.")
+        if not solvers:
+            raise self.size.refusal()
         with holding({self.parameter: lam}):
-            data = ConeData(problem)
+            data = ConeData(self.smaller)
             cones = ConeProgram(data.P, data.q, data.A, data.b, data.dims)
-            found = solve_cones(cones, data.clarabel, settings)
+            found = solve_cones(cones, data.clarabel_cones(), solvers, settings)
+            names = self.route, found.solver
             if found.proof:
                 return without_optimum(found.proof, sense(problem), *names, settings.tol)
             values, duals = data.invert(np.nan_to_num(found.x), found.z)
@@ -67,6 +88,8 @@ class ConicProgram(Program):
         if self.structure:
             return self.structure.certify(values, lam, settings)
         problem, witness = self.problem, self._solve_at(lam, settings)
+        if not witness.primal:  # no point is optimal
+            return witness.certificate
         arrays = {variable: np.asarray(values[variable.id]) for variable in problem.variables()}
         with holding({self.parameter: lam, **arrays}), np.errstate(all="ignore"):
             excess = sense(problem) * (float(problem.objective.value) - witness.value)
@@ -86,7 +109,7 @@ class ConicProgram(Program):
         return self.structure.lam_max() if self.structure else None
 
     def grid_start(self) -> float | None:
-        return self.structure.grid_start() if self.structure else None
+        return self.structure.grid_start() if self.structure else search_start(self)
 
     def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance | None:
         return self.structure.balance(solution, variable, lam) if self.structure else None

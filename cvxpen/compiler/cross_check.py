@@ -69,6 +69,8 @@ def cross_check(
         objectives[name], certificates[name] = solution.value, solution.certificate
         if solution.primal:
             points[name] = {variable.id: solution[variable] for variable in variables}
+        else:
+            failures.append(f"{name}: the problem is {solution.status}")
     if given is not None:
         points["candidate"] = given
         certificates["candidate"] = program.certify(given, 0.0, Settings(tol))

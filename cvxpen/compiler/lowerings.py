@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from cvxpen.compiler.auxiliaries import lower_auxiliaries
+from cvxpen.compiler.composite.program import CompositeProgram
 from cvxpen.compiler.log_det.program import lower_log_det
 from cvxpen.compiler.program import Program
 from cvxpen.compiler.reading import Reading
@@ -14,4 +15,5 @@ LOWERINGS: list[Callable[[Reading], Program | None]] = [
     lower_log_det,
     lower_auxiliaries,
     SeparableProgram,
+    CompositeProgram,
 ]

@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms import EXP_ATOMS, SOC_ATOMS
+from cvxpy.atoms import EXP_ATOMS, PSD_ATOMS, SOC_ATOMS
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.atom import Atom
@@ -17,6 +17,7 @@ from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.dcp2cone.dcp2cone import Dcp2Cone
 from cvxpy.reductions.solution import Solution
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 
 from cvxpen.terms.vectors import Array, Indices
 
@@ -43,6 +44,7 @@ LogSumExp = _class_of(cp.log_sum_exp(_v))
 Dotsort, SumLargest = _class_of(cp.dotsort(_v, [1, 2])), _class_of(cp.sum_largest(_v, 1))
 NormNuc, SigmaMax = _class_of(cp.normNuc(_m)), _class_of(cp.sigma_max(_m))
 Max, LogDet = _class_of(cp.max(_v)), _class_of(cp.log_det(_m))
+SEMIDEFINITE: Any = (cp.PSD, *PSD_ATOMS)  # what expands into a semidefinite cone
 
 # Atoms that leave real entries as they are, that pick among them, and that set them in new places.
 UNCHANGING = (Wrap, _class_of(cp.conj(_v)), _class_of(cp.real(_v)))
@@ -142,10 +144,9 @@ class ConeData:
         self.A, self.b, self.q, self.dims = data["A"], data["b"], data["c"], data["dims"]
         self.P = data.get("P", sp.csc_array((len(self.q), len(self.q))))
 
-    def clarabel(self, P: sp.sparray, q: Array, b: Array, options: dict[str, Any]) -> Any:
-        """Clarabel's raw result on these data, which may have been rescaled."""
-        data = {"P": P, "c": q, "A": self.A, "b": b, "dims": self.dims}
-        return self._chain.solver.solve_via_data(data, False, False, options)
+    def clarabel_cones(self) -> list[Any]:
+        """The cones as Clarabel takes them."""
+        return dims_to_solver_cones(self.dims)
 
     def invert(self, x: Array, z: Array) -> tuple[dict[int, Array], dict[int, Any]]:
         """The values of the problem's own variables and multipliers, by id."""

@@ -1,6 +1,10 @@
-"""Clarabel, judged by our own certificate and tried again in other units if it falls short."""
+"""Clarabel and SCS, judged by our own certificate and tried again in other units if need be."""
 
-from collections.abc import Callable, Iterator
+import math
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +20,8 @@ from cvxpen.certificates.cones import (
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array
 
-Clarabel = Callable[[sp.sparray, Array, Array, dict[str, Any]], Any]
+_CAUTIOUS = {"max_step_fraction": 0.8, "static_regularization_constant": 1e-11}
+_SCS_STEPS = 10_000
 
 
 class ConeSolution(NamedTuple):
@@ -25,25 +30,41 @@ class ConeSolution(NamedTuple):
     x: Array
     z: Array
     certificate: Certificate
+    solver: str
     iterations: int
     proof: str | None = None
 
 
-def solve_cones(program: ConeProgram, clarabel: Clarabel, settings: Settings) -> ConeSolution:
-    """The first certified attempt, or else the best."""
+class _Raw(NamedTuple):
+    """A solver's own word."""
+
+    x: Array
+    s: Array
+    z: Array
+    iterations: int
+    infeasible: bool
+    unbounded: bool
+
+
+def solve_cones(
+    program: ConeProgram, cones: list[Any], solvers: list[str], settings: Settings
+) -> ConeSolution:
+    """The first certified attempt, or else the best. `cones` are Clarabel's own objects."""
     attempts: list[ConeSolution] = []
-    for size, value, options in _attempts(program, settings):
-        raw = clarabel(
-            program.P * (size**2 / value), program.q * (size / value), program.b / size, options
-        )
-        x, s, z = size * np.array(raw.x), size * np.array(raw.s), value / size * np.array(raw.z)
+    for solver, size, value, cautious in _attempts(program, solvers):
+        P, q, A, b, dims = program
+        scaled = ConeProgram(P * (size**2 / value), q * (size / value), A, b / size, dims)
+        if solver == "SCS":
+            raw = _scs(scaled, settings, cautious)
+        else:
+            raw = _clarabel(scaled, cones, settings, cautious)
+        x, s, z = size * raw.x, size * raw.s, value / size * raw.z
         with np.errstate(all="ignore"):
-            found = ConeSolution(
-                x, z, certify_cones(program, x, s, z, settings.tol), raw.iterations
-            )
-        if "PrimalInfeasible" in str(raw.status) and proves_infeasible(program, z):
+            certificate = certify_cones(program, x, s, z, settings.tol)
+        found = ConeSolution(x, z, certificate, solver, raw.iterations)
+        if raw.infeasible and proves_infeasible(program, z):
             return found._replace(proof="infeasible")
-        if "DualInfeasible" in str(raw.status) and proves_unbounded(program, x, s):
+        if raw.unbounded and proves_unbounded(program, x, s):
             return found._replace(proof="unbounded")
         attempts.append(found)
         if found.certificate.kkt_residual <= max(settings.tol, 1e-9) or settings.limited:
@@ -51,16 +72,91 @@ def solve_cones(program: ConeProgram, clarabel: Clarabel, settings: Settings) ->
     return min(attempts, key=lambda attempt: attempt.certificate.kkt_residual)
 
 
-def _attempts(
-    program: ConeProgram, settings: Settings
-) -> Iterator[tuple[float, float, dict[str, Any]]]:
-    """Units for x and for the objective, and Clarabel's options."""
+def _attempts(program: ConeProgram, solvers: list[str]) -> Iterator[tuple[str, float, float, bool]]:
+    """A solver, units for x and for the objective, and whether to take more care."""
     size, value = program.units()
     ordinary = 1e-2 <= size <= 1e3 and 1e-4 <= value <= 1e6
-    accuracy = max(1e-4 * settings.tol, 1e-13)
-    options: dict[str, Any] = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), accuracy)
-    options["max_iter"] = settings.max_iter or 200
     units = [(1.0, 1.0), (size, value)] if ordinary else [(size, value), (1.0, 1.0)]
-    cautious = {"max_step_fraction": 0.8, "static_regularization_constant": 1e-11}
-    for unit, extra in (units[0], {}), (units[1], {}), (units[0], cautious):
-        yield *unit, {**options, **extra, "time_limit": settings.time_left}
+    if "SCS" in solvers and not program.dims.pnd:
+        yield "SCS", *units[0], False
+        if "Clarabel" not in solvers:
+            yield "SCS", *units[0], True
+            return
+    for unit, cautious in (units[0], False), (units[1], False), (units[0], True):
+        yield "Clarabel", *unit, cautious
+
+
+def _clarabel(program: ConeProgram, cones: list[Any], settings: Settings, cautious: bool) -> _Raw:
+    import clarabel
+
+    options = clarabel.DefaultSettings()
+    options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = max(1e-4 * settings.tol, 1e-13)
+    options.verbose, options.time_limit = False, settings.time_left
+    options.max_iter = min(settings.max_iter or 200, 2**31)
+    for name, setting in _CAUTIOUS.items() if cautious else ():
+        setattr(options, name, setting)
+    P, q, A, b, _ = program
+    solver = clarabel.DefaultSolver(sp.triu(P).tocsc(), q, A, b, cones, options)
+    with _deferred_interrupt() as pressed:
+        solver.set_termination_callback(lambda info: bool(pressed))
+        raw = solver.solve()
+    verdicts = (f"{side}Infeasible" in str(raw.status) for side in ("Primal", "Dual"))
+    return _Raw(np.array(raw.x), np.array(raw.s), np.array(raw.z), raw.iterations, *verdicts)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[list[bool]]:
+    """Note Ctrl-C in a list, and raise it afterwards: Clarabel swallows a callback's errors."""
+    pressed: list[bool] = []
+    in_main = threading.current_thread() is threading.main_thread()
+    if not (in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
+        yield pressed
+        return
+    signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed:
+        raise KeyboardInterrupt
+
+
+def _scs(program: ConeProgram, settings: Settings, cautious: bool) -> _Raw:
+    import scs
+
+    P, q, A, b, dims = program
+    # The two solvers list a triangle's entries in different orders.
+    order, first = np.arange(len(b)), dims.zero + dims.nonneg + sum(dims.soc)
+    for m in dims.psd:
+        rows, columns = np.triu_indices(m)
+        order[first : first + len(rows)] = first + columns * (columns + 1) // 2 + rows
+        first += len(rows)
+    order = order[np.isfinite(b[order])]  # an infinite bound constrains nothing
+    nonneg = dims.nonneg - (len(b) - len(order))
+    cones = {
+        "z": dims.zero,
+        "l": nonneg,
+        "q": dims.soc,
+        "s": dims.psd,
+        "ep": dims.exp,
+        "p": dims.p3d,
+    }
+    data = {"P": sp.triu(P).tocsc(), "A": sp.csr_array(A)[order].tocsc(), "b": b[order], "c": q}
+    accuracy = max(settings.tol * (1e-6 if cautious else 1e-4), 1e-13)
+    raw = scs.solve(
+        data,
+        cones,
+        verbose=False,
+        eps_abs=accuracy,
+        eps_rel=accuracy,
+        max_iters=settings.max_iter or _SCS_STEPS * (5 if cautious else 1),
+        time_limit_secs=0.0 if settings.time_left == math.inf else max(settings.time_left, 1e-3),
+    )
+    status = raw["info"]["status_val"]
+    if status == scs.SIGINT:
+        raise KeyboardInterrupt
+    s, z = np.zeros((2, len(b)))
+    s[order], z[order] = raw["s"], raw["y"]
+    return _Raw(
+        raw["x"], s, z, raw["info"]["iter"], status == scs.INFEASIBLE, status == scs.UNBOUNDED
+    )

@@ -1,0 +1,117 @@
+"""A smooth loss of a linear predictor, for solvers that take whole vectors rather than columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.terms.compiled import kernel
+from cvxpen.terms.design import Design
+from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, Loss
+from cvxpen.terms.matrices import Explicit
+from cvxpen.terms.vectors import Array, Indices
+
+
+class Expansion(NamedTuple):
+    """A loss around one linear predictor."""
+
+    loss: Loss
+    eta: Array
+    value: float
+    local: Array
+
+    @property
+    def residual(self) -> Array:
+        """u = -∇F(η)."""
+        return self.local[RESIDUAL]
+
+    @property
+    def curvature(self) -> Array:
+        """A diagonal that stands in for ∇²F."""
+        return self.local[CURVATURE]
+
+    def curve(self, rows: Array) -> Array:
+        """``rows @ ∇²F``."""
+        out = np.empty(rows.shape)
+        _curve(self.loss, self.local, np.ascontiguousarray(rows), out)
+        return out
+
+    def is_diagonal(self) -> bool:
+        """Whether `curvature` is the whole of ∇²F."""
+        probe = np.cos(np.arange(len(self.eta)))
+        return np.allclose(self.curve(probe[None])[0], self.curvature * probe, 1e-12, 0.0)
+
+    def fenchel_gap(self, shrink: float) -> float:
+        """The loss's part of the duality gap at the dual point ``shrink * residual``."""
+        return _fenchel_gap(self.loss, self.eta, self.value, shrink)
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """loss(offset + A x)."""
+
+    loss: Loss
+    design: Design
+    offset: Array
+
+    def expand(self, eta: Array) -> Expansion:
+        local = np.empty((LOCAL_ROWS, len(eta)))
+        return Expansion(self.loss, eta, _expand(self.loss, eta, local), local)
+
+    def times(self, x: Array) -> Array:
+        """A x. Where few columns take part, only those are read."""
+        support = np.flatnonzero(x)
+        if 8 * len(support) < len(x) > 500 and self.design.blocks == 1:
+            return x[support] @ self.columns(support)
+        return self.design.times(x)
+
+    def correlate(self, residual: Array) -> Array:
+        """A' residual."""
+        return self.design.correlate(residual[None])[0]
+
+    def columns(self, coordinates: Indices) -> Explicit:
+        """Some columns, one to a row: an array, or a CSR array if they are mostly zeros."""
+        pool, n = self.design.columns(coordinates), self.design.n
+        full = pool.slot >= 0
+        rows = pool.dense[pool.slot[full]]
+        if full.all() and self.design.blocks == 1:
+            rows *= pool.scale[:, None]
+            return rows
+        stored = sp.csr_array((pool.data, pool.indices, pool.indptr), (len(pool.indptr) - 1, n))
+        both = sp.vstack([sp.csr_array(rows), stored[~pool.slot[~full]]], format="csr")
+        both = both[np.argsort(~full, kind="stable").argsort()]
+        counts = np.diff(both.indptr)
+        entries = both.data * pool.scale.repeat(counts), both.indices + pool.first.repeat(counts)
+        return sp.csr_array((*entries, both.indptr), (len(coordinates), len(self.offset)))
+
+    @cached_property
+    def norms(self) -> Array:
+        """The length of each column."""
+        design = self.design
+        squares = np.concatenate([squared_sums(m.explicit(), 0) for m in design.matrices])
+        return np.sqrt(squares)[design.source] * np.abs(design.scale)
+
+
+def squared_sums(matrix: Explicit, axis: int) -> Array:
+    """The sums of squares along an axis."""
+    if sp.issparse(matrix):
+        return matrix.power(2).sum(axis=axis)
+    return np.einsum("ij,ij->" + "ji"[axis], matrix, matrix)
+
+
+@kernel
+def _expand(loss: Loss, eta: Array, local: Array) -> float:
+    return loss.expand(eta, local)
+
+
+@kernel
+def _curve(loss: Loss, local: Array, rows: Array, out: Array) -> None:
+    for k in range(len(rows)):
+        loss.curve(local, rows[k], out[k])
+
+
+@kernel
+def _fenchel_gap(loss: Loss, eta: Array, value: float, shrink: float) -> float:
+    return loss.fenchel_gap(eta, value, shrink)
