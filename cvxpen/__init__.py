@@ -16,8 +16,10 @@ from cvxpen.errors import (
 from cvxpen.methods.cooperative import cooperative
 from cvxpen.methods.covariance_lasso import covariance_lasso
 from cvxpen.methods.elastic_net import elastic_net, grouping_bound, lasso
+from cvxpen.methods.glinternet import glinternet
 from cvxpen.methods.graphical_lasso import graphical_lasso
 from cvxpen.methods.group_lasso import group_lasso, overlapping_group_lasso, sparse_group_lasso
+from cvxpen.methods.hiernet import hiernet
 from cvxpen.methods.pretrained_lasso import pretrained_lasso
 from cvxpen.methods.regression import regression
 from cvxpen.methods.unilasso import unilasso, unireg
@@ -56,9 +58,11 @@ __all__ = [
     "cross_check",
     "elastic_net",
     "explain",
+    "glinternet",
     "graphical_lasso",
     "group_lasso",
     "grouping_bound",
+    "hiernet",
     "lasso",
     "overlapping_group_lasso",
     "pretrained_lasso",

@@ -10,7 +10,7 @@ from cvxpen.data.labels import read_labels
 from cvxpen.data.schema import Schema
 from cvxpen.terms.vectors import Array
 
-_POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
+_EDGES = (1, "tab:blue", "positive"), (-1, "tab:red", "negative"), (0, "0.3", "varies by level")
 _MOST_LABELS = 60
 
 
@@ -20,10 +20,12 @@ def plot_graph(
     ax: Any = None,
     groups: Any = None,
     labels: bool | None = None,
+    unsigned: Any = False,
 ) -> Any:
     """Draw a node for each name, and a line for each value in the triangular matrix `edges`.
 
-    `groups` colours the nodes: it is a label for each, or a mapping from their names.
+    `groups` colours the nodes: it is a label for each, or a mapping from their names. `unsigned`
+    marks the edges that have a size but no sign.
     """
     import matplotlib.pyplot as plt
     from matplotlib.collections import LineCollection
@@ -37,8 +39,9 @@ def plot_graph(
     ax = ax or plt.subplots(figsize=(8, 6), layout="constrained")[1]
     places, strongest = _layout(edges), np.abs(edges.data).max(initial=0)
     handles, texts = [], []
-    for sign, colour, text in (1, _POSITIVE, "positive"), (-1, _NEGATIVE, "negative"):
-        if (chosen := sign * edges.data > 0).any():
+    signs = np.where(unsigned, 0, np.sign(edges.data))
+    for sign, colour, text in _EDGES:
+        if (chosen := (signs == sign) & (edges.data != 0)).any():
             ends = np.stack([places[edges.row[chosen]], places[edges.col[chosen]]], axis=1)
             widths = 0.2 + 3 * np.abs(edges.data[chosen]) / strongest
             ax.add_collection(

@@ -1,0 +1,1 @@
+"""The models and fits of the methods that select interactions."""

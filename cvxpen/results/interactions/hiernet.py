@@ -1,0 +1,105 @@
+"""hierNet's model, and its fit."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.interface import candidate_values
+from cvxpen.compiler.program import Entries, Program, Solution
+from cvxpen.dsl.atoms import Product
+from cvxpen.dsl.pairs import FlatProduct, HierarchyNorm
+from cvxpen.errors import warn
+from cvxpen.results.interactions.fit import InteractionFit, Polynomial
+from cvxpen.results.interactions.model import InteractionModel, Observations
+from cvxpen.results.outcome import outcome_of
+from cvxpen.solvers.settings import Settings
+from cvxpen.terms.pairs.hierarchy import Products
+from cvxpen.terms.vectors import Array
+
+_NEGLIGIBLE = 1e-6  # a main effect this small beside its row of Θ is zero but for the tolerance
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HiernetFit(InteractionFit):
+    """An `InteractionFit` that also has hierNet's own unknowns, and checks its hierarchy."""
+
+    _theta: Entries
+    _strong: bool
+
+    @property
+    def beta(self) -> Array:
+        """β, the standardised main effects."""
+        return self.standardized.coef
+
+    @property
+    def theta(self) -> sp.csr_array:
+        """Θ. The standardised coefficient of a pair is (Θ_jk + Θ_kj) / 2."""
+        (places, values), p = self._theta, len(self._setting.scaling.means)
+        return sp.csr_array((values, np.divmod(places, p)), (p, p))
+
+    @property
+    def hierarchy_violations(self) -> list[tuple[str, str]]:
+        """The products that lack a main effect (strong), or that lack both (weak)."""
+        (first, second, values), names = self._polynomial, self._setting.scaling.names
+        paired, (places, entries) = first >= 0, self._theta
+        beta = np.bincount(second[~paired] + 1, values[~paired], len(names) + 1)[1:]
+        rows = np.bincount(places // len(names), np.abs(entries), len(names))
+        absent, j, k = np.abs(beta) <= _NEGLIGIBLE * rows, first[paired], second[paired]
+        broken = absent[j] | absent[k] if self._strong else absent[j] & absent[k]
+        return [(names[a], names[b]) for a, b in zip(j[broken], k[broken])]
+
+    @property
+    def hierarchy_holds(self) -> bool:
+        """Whether every product has the main effects that it should. Designed data can break it."""
+        return not self.hierarchy_violations
+
+
+class HiernetModel(InteractionModel):
+    """The problem that `hiernet` describes."""
+
+    method = "hiernet"
+
+    def __init__(
+        self, data: Observations, strong: bool, diagonal: bool, lam: float | None = None
+    ) -> None:
+        scaling, self._variates = data.standardised(max(data.n - 1, 1))
+        p, Z = self._variates.p, Products(self._variates, diagonal)
+        self._beta = beta = cp.Variable(p, name="beta")
+        self._theta = theta = cp.Variable((p, p), name="Theta", symmetric=strong)
+        effects = Product(beta, Z.mains, "S") + FlatProduct(theta, Z, "(W * Z)")
+        self._strong, again = strong, partial(HiernetModel, strong=strong, diagonal=diagonal)
+        super().__init__(data, scaling, effects, HierarchyNorm(beta, theta), lam, again)
+
+    def certify(
+        self, beta: Any, theta: Any, b0: Any, lam: float | None = None, tol: float = 1e-6
+    ) -> Certificate:
+        """Judge anyone's β, Θ and b0, on the standardised scale, as an answer at `lam`."""
+        values = candidate_values(
+            self.problem, {self._beta: beta, self._theta: theta, self._b0: b0}
+        )
+        return self._compile("auto").program.certify(values, self._read_lam(lam), Settings(tol))
+
+    def _fit(self, solution: Solution, lam: float, program: Program) -> HiernetFit:
+        beta, theta = solution.primal[self._beta.id], solution.primal[self._theta.id]
+        b0, (j, k) = self._intercept_of(solution), np.divmod(theta.positions, self._variates.p)
+        products = theta.values * np.where(j == k, 1.0, 0.5)
+        constant = b0 - products @ self._variates.moments(j, k)[0]
+        polynomial = Polynomial.of(
+            np.concatenate([[-1], np.full_like(beta.positions, -1), j]),
+            np.concatenate([[-1], beta.positions, k]),
+            np.concatenate([[constant], beta.values, products]),
+        )
+        outcome = outcome_of(solution, lam)
+        fit = HiernetFit(*outcome, b0, polynomial, self._setting, theta, self._strong)
+        if broken := fit.hierarchy_violations:
+            warn(
+                f"The {'strong' if self._strong else 'weak'} hierarchy does not hold: the product "
+                f"of {broken[0][0]!r} and {broken[0][1]!r} is in while a main effect that it needs "
+                "is zero, as happens with designed or discrete data. See fit.hierarchy_violations."
+            )
+        return fit
