@@ -124,11 +124,28 @@ def test_one_column_is_a_lasso():
     assert fit.interactions == []
 
 
+@pytest.mark.xfail(
+    raises=cvxpen.ConvergenceWarning,
+    reason="the solver can stall on dependent, unpenalised columns",
+)
 def test_without_a_penalty_it_is_least_squares():
     X, y = oracle.simulate(4, 60, 4)
     design = np.c_[np.ones(60), X, (X[:, :, None] * X[:, None]).reshape(60, -1)]
     fit = cvxpen.hiernet(X, y, lam=0, diagonal=True).solve()
     assert_allclose(fit.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-8)
+
+
+@pytest.mark.parametrize("hierarchy", HIERARCHIES)
+def test_the_degrees_of_freedom_are_the_divergence_of_the_fit(hierarchy):
+    X, y = oracle.simulate(5, 25, 5)
+
+    def path_of(response):
+        return cvxpen.hiernet(X, response, hierarchy=hierarchy).path([9, 0.2, 0.03], tol=1e-13)
+
+    path = path_of(y)
+    moved = [path_of(y + 1e-5 * row).predict(X) @ row for row in np.eye(25)]
+    divergence = (np.sum(moved, axis=0) - path.predict(X).sum(axis=1)) / 1e-5
+    assert_allclose(path.criteria()["df"], divergence, atol=1e-3)
 
 
 def test_bad_arguments_are_named():

@@ -15,7 +15,7 @@ from cvxpen.compiler.reading import Reading
 from cvxpen.dsl.pairs import HierarchyNorm
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.path import Solved, Start
-from cvxpen.terms.pairs.hierarchy import Hierarchy, HierarchyFeatures, Products
+from cvxpen.terms.pairs.hierarchy import HierarchyFeatures, Products
 from cvxpen.terms.pairs.variates import ONES
 from cvxpen.terms.vectors import Array, Indices
 
@@ -126,8 +126,7 @@ class DeclaredHierarchy(HierarchyProgram):
 
     def __init__(self, reading: Reading, declared: Declared, products: Products) -> None:
         self.intercept, (self.beta, self.theta) = declared.intercept, declared.variables
-        strong = self.theta.attributes["symmetric"]
-        form = Hierarchy(strong, 0.5, 0.5, float(products.squares), 1.0)
+        form = products.hierarchy(strong=self.theta.attributes["symmetric"])
         self.features = HierarchyFeatures(products.variates, form, declared.rate, intercept=True)
         super().__init__(reading, declared.loss, declared.offset, self.features, declared.constant)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
@@ -14,11 +14,13 @@ from cvxpen.compiler.program import Entries, Program, Solution
 from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.pairs import FlatProduct, HierarchyNorm
 from cvxpen.errors import warn
+from cvxpen.results.criteria import Evidence
 from cvxpen.results.interactions.fit import InteractionFit, Polynomial
 from cvxpen.results.interactions.model import InteractionModel, Observations
 from cvxpen.results.outcome import outcome_of
+from cvxpen.results.path import Path
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.pairs.hierarchy import Products
+from cvxpen.terms.pairs.hierarchy import HierarchyFeatures, Products
 from cvxpen.terms.vectors import Array
 
 _NEGLIGIBLE = 1e-6  # a main effect this small beside its row of Θ is zero but for the tolerance
@@ -72,7 +74,10 @@ class HiernetModel(InteractionModel):
         self._beta = beta = cp.Variable(p, name="beta")
         self._theta = theta = cp.Variable((p, p), name="Theta", symmetric=strong)
         effects = Product(beta, Z.mains, "S") + FlatProduct(theta, Z, "(W * Z)")
-        self._strong, again = strong, partial(HiernetModel, strong=strong, diagonal=diagonal)
+        self._form, again = (
+            Z.hierarchy(strong),
+            partial(HiernetModel, strong=strong, diagonal=diagonal),
+        )
         super().__init__(data, scaling, effects, HierarchyNorm(beta, theta), lam, again)
 
     def certify(
@@ -83,6 +88,17 @@ class HiernetModel(InteractionModel):
             self.problem, {self._beta: beta, self._theta: theta, self._b0: b0}
         )
         return self._compile("auto").program.certify(values, self._read_lam(lam), Settings(tol))
+
+    def _evidence(self, path: Path[InteractionFit]) -> Evidence:
+        # The lasso's columns are dependent, so it is their rank that counts and not their number.
+        evidence, fits = super()._evidence(path), cast(Path[HiernetFit], path)
+        features = HierarchyFeatures(self._variates, self._form, np.ones(2), intercept=True)
+        ranks = [1 + features.rank(fit.beta, fit.theta.tocoo()) for fit in fits]
+        terms = [len(fit.selected) + fit.standardized.interaction_coef.nnz for fit in fits]
+        p = self._variates.p
+        count = p + features.pairs.count + p * bool(self._form.square_share)
+        df, n = np.array(ranks, float), evidence.rows
+        return Evidence(evidence.deviance, df, np.array(terms), n, count, count >= n - 1)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> HiernetFit:
         beta, theta = solution.primal[self._beta.id], solution.primal[self._theta.id]
@@ -95,10 +111,11 @@ class HiernetModel(InteractionModel):
             np.concatenate([[constant], beta.values, products]),
         )
         outcome = outcome_of(solution, lam)
-        fit = HiernetFit(*outcome, b0, polynomial, self._setting, theta, self._strong)
+        fit = HiernetFit(*outcome, b0, polynomial, self._setting, theta, self._form.strong)
         if broken := fit.hierarchy_violations:
+            kind = "strong" if self._form.strong else "weak"
             warn(
-                f"The {'strong' if self._strong else 'weak'} hierarchy does not hold: the product "
+                f"The {kind} hierarchy does not hold: the product "
                 f"of {broken[0][0]!r} and {broken[0][1]!r} is in while a main effect that it needs "
                 "is zero, as happens with designed or discrete data. See fit.hierarchy_violations."
             )

@@ -38,6 +38,10 @@ class Products(Matrix):
         self.shape = len(variates.weights), variates.p**2
         self.mains = Stored(variates.values[:ONES].T)
 
+    def hierarchy(self, strong: bool) -> "Hierarchy":
+        """The paper's penalty on these products."""
+        return Hierarchy(strong, 0.5, 0.5, float(self.squares), 1.0)
+
     def take(self, columns: Indices) -> Explicit:
         first, second = np.divmod(columns, self.variates.p)
         mix = np.outer(np.where(first == second, self.squares, 0.5), [1.0, 0, 0])
@@ -147,7 +151,7 @@ class HierarchyFeatures(PairFeatures):
         mix = np.column_stack([np.full(4, self._shares[PAIR]), self._signs]) / self.costs[PAIR]
         scores = mix @ np.stack([products, mains[:, first], mains[:, second]], axis=1)
         groups = self._edges[PAIR] + 4 * pairs + np.arange(4)[:, None]
-        return groups.ravel(), np.abs(scores, out=scores).reshape(len(residuals), -1)
+        return groups, np.abs(scores, out=scores)
 
     @cached_property
     def _extent(self) -> float:
@@ -186,6 +190,13 @@ class HierarchyFeatures(PairFeatures):
         values = np.bincount(position, np.append(x[upper], x[lower]), len(places))
         theta = sp.coo_array((values[values != 0], np.divmod(places[values != 0], p)), (p, p))
         return np.where(np.abs(beta) > 1e-13 * row_norms(theta), beta, 0.0), theta
+
+    def rank(self, beta: Array, theta: sp.coo_array) -> int:
+        """The dimension that the columns of a point span."""
+        groups, x = self.scatter(beta, theta)
+        groups = groups[np.abs(x) > 1e-10 * np.abs(x).max(initial=0.0)]  # not those of rounding
+        rows = self.restrict(groups)[1].dense * np.sqrt(self.variates.weights)
+        return int(np.linalg.matrix_rank(rows)) if len(groups) else 0
 
     def scatter(self, beta: Array, theta: sp.coo_array) -> tuple[Indices, Array]:
         """Penalised columns in order, and a point on them with this β, Θ and penalty."""

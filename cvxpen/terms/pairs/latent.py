@@ -139,7 +139,8 @@ class BlockFeatures(PairFeatures):
         factors = np.ones(len(pairs))
         factors[j & k] = _inverse(self.variates.moments(first[j & k], second[j & k])[1]) ** 2
         squares = squares * factors + mains[:, first] * k + mains[:, second] * j
-        return 1 + self.variates.p + pairs, self.reach * np.sqrt(squares / (1 + j + k))
+        pulls = self.reach * np.sqrt(squares / (1 + j + k))
+        return 1 + self.variates.p + pairs[None], pulls[:, None]
 
     def sweep(self, residual: Array) -> Iterator[Array]:
         tiles, order = self.tiles, self.pairs.order

@@ -62,7 +62,7 @@ class PairFeatures(ABC):
 
     @abstractmethod
     def pair_pulls(self, pairs: Indices, residuals: Array) -> tuple[Indices, Array]:
-        """The groups of these pairs, and the pull of each residual on each."""
+        """The groups of these pairs, a column for each pair, and each residual's pull on them."""
 
     @abstractmethod
     def sweep(self, residual: Array) -> Iterator[Array]:
@@ -83,8 +83,8 @@ class PairFeatures(ABC):
         if not self._anchors and self._is_all(length):
             self._anchors = [self._anchor(residuals[0], length)]
 
-        singles = self.single_pulls(residuals)
-        found = _Pulls(np.arange(1, singles.shape[1] + 1), singles, inside, thresholds)
+        singles, found = self.single_pulls(residuals), _Pulls(inside, thresholds)
+        found.add(np.arange(1, singles.shape[1] + 1)[None], singles[:, None])
         measured = np.empty(0, np.intp)
         while True:
             listed = np.unique(np.concatenate([measured, *(a.listed for a in self._anchors)]))
@@ -143,19 +143,21 @@ class PairFeatures(ABC):
 class _Pulls:
     """The gauges measured so far: the largest for each residual, and the largest of each group."""
 
-    def __init__(self, groups: Indices, pulls: Array, inside: Indices, thresholds: Array) -> None:
+    def __init__(self, inside: Indices, thresholds: Array) -> None:
         self.inside, self.thresholds = inside, thresholds
         self.top, self.outside = np.zeros((2, len(thresholds)))
-        self.groups, self.gauges = groups[:0], np.empty(0)
-        self.add(groups, pulls)
+        self.groups, self.gauges = inside[:0], np.empty(0)
 
     def add(self, groups: Indices, pulls: Array) -> None:
-        gauges = pulls / self.thresholds[:, None]
-        self.groups = np.append(self.groups, groups)
-        self.gauges = np.append(self.gauges, gauges.max(axis=0))
-        self.top = np.maximum(self.top, gauges.max(axis=1, initial=0.0))
+        gauges = pulls / self.thresholds[:, None, None]
+        strongest = gauges.max(axis=1, keepdims=True)
+        # The groups of a pair are much alike, and the solver is slower for being given them all.
+        named = (gauges == strongest).any(axis=0)
+        self.groups = np.append(self.groups, groups[named])
+        self.gauges = np.append(self.gauges, gauges.max(axis=0)[named])
+        self.top = np.maximum(self.top, strongest.max(axis=(1, 2), initial=0.0))
         gauges[:, np.append(self.inside, -1)[self.inside.searchsorted(groups)] == groups] = 0.0
-        self.outside = np.maximum(self.outside, gauges.max(axis=1, initial=0.0))
+        self.outside = np.maximum(self.outside, gauges.max(axis=(1, 2), initial=0.0))
 
     def hardest(self, wanted: int) -> tuple[Indices, Array]:
         skipped = max(len(self.groups) - wanted, 0)
