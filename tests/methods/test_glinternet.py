@@ -159,6 +159,12 @@ def test_a_level_with_one_row_is_fitted_and_cross_validated():
     assert np.isfinite(model.cv(folds=3, n_lams=8, lam_min_ratio=1e-3).mean).all()
 
 
+def test_without_a_penalty_wide_data_are_interpolated_with_a_warning():
+    X, y = oracle.simulate(0, 30, 12)
+    with pytest.warns(UserWarning, match="not unique"):
+        assert_allclose(cvxpen.glinternet(X, y, lam=0).solve().predict(X), y, atol=1e-8)
+
+
 def test_a_constant_product_adds_nothing():
     X, y = oracle.simulate(7, 40, 3)
     X[:, 0] = X[:, 1] = np.arange(40) % 2

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import cvxpen
-from cvxpen.terms.pairs import search, variates
+from cvxpen.terms.pairs import latent, search, variates
 from tests import interactions as oracle
 
 
@@ -32,6 +32,7 @@ def test_a_scan_bounds_every_group_outside_and_names_the_hardest(seed, kind, bin
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "_SHORTEST_LIST", 4)
+        patch.setattr(latent, "_CELLS_AT_ONCE", 20)
         patch.setattr(variates, "_TILE_ROWS", 5)
         residual = y.copy()
         for _ in range(4):

@@ -84,6 +84,7 @@ class GlinternetModel(InteractionModel):
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> GlinternetFit:
         blocks, (places, values) = self._blocks, solution.primal[self._w.id]
+        self._warn_if_not_unique(lam, blocks.count)
         places, values = places[values != 0], values[values != 0]
         groups = np.unique(blocks.groups_of(places))
         starts, widths = blocks.spans(groups)

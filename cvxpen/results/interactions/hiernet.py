@@ -74,6 +74,7 @@ class HiernetModel(InteractionModel):
         self._beta = beta = cp.Variable(p, name="beta")
         self._theta = theta = cp.Variable((p, p), name="Theta", symmetric=strong)
         effects = Product(beta, Z.mains, "S") + FlatProduct(theta, Z, "(W * Z)")
+        self._terms = p * (p + 1) // 2 + p * diagonal
         self._form, again = (
             Z.hierarchy(strong),
             partial(HiernetModel, strong=strong, diagonal=diagonal),
@@ -95,12 +96,11 @@ class HiernetModel(InteractionModel):
         features = HierarchyFeatures(self._variates, self._form, np.ones(2), intercept=True)
         ranks = [1 + features.rank(fit.beta, fit.theta.tocoo()) for fit in fits]
         terms = [len(fit.selected) + fit.standardized.interaction_coef.nnz for fit in fits]
-        p = self._variates.p
-        count = p + features.pairs.count + p * bool(self._form.square_share)
-        df, n = np.array(ranks, float), evidence.rows
+        df, n, count = np.array(ranks, float), evidence.rows, self._terms
         return Evidence(evidence.deviance, df, np.array(terms), n, count, count >= n - 1)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> HiernetFit:
+        self._warn_if_not_unique(lam, self._terms)
         beta, theta = solution.primal[self._beta.id], solution.primal[self._theta.id]
         b0, (j, k) = self._intercept_of(solution), np.divmod(theta.positions, self._variates.p)
         products = theta.values * np.where(j == k, 1.0, 0.5)

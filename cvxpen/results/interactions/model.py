@@ -13,6 +13,7 @@ from cvxpen.data.arrays import read_lams, read_vector, read_weights
 from cvxpen.data.schema import Schema
 from cvxpen.data.standardise import column_moments
 from cvxpen.dsl.trees import constant
+from cvxpen.errors import warn
 from cvxpen.families import Family, read_response
 from cvxpen.families.family import counted
 from cvxpen.results.folds import Rows
@@ -134,6 +135,10 @@ class InteractionModel(Model[InteractionFit]):
         path = self._path(fits, {"solver": solver, "tol": tol, "max_iter": max_iter, "relax": 0.0})
         path._solved = program, solutions[: len(fits)]
         return path
+
+    def _warn_if_not_unique(self, lam: float, terms: int) -> None:
+        if lam == 0 and terms >= np.count_nonzero(self._data.weights):
+            warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
 
     def _intercept_of(self, solution: Solution) -> float:
         return float(solution.primal[self._b0.id].values.sum())

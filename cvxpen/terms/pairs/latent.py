@@ -17,6 +17,7 @@ from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
 # A product whose variance is less than this share of its mean square is always measured exactly.
 _NEARLY_CONSTANT = 1 / 12
+_CELLS_AT_ONCE = 2**16
 
 
 class Parts(NamedTuple):
@@ -177,10 +178,14 @@ class BlockFeatures(PairFeatures):
 
     def _squares(self, first: Indices, second: Indices, residuals: Array) -> Array:
         """‖table' residual‖² for each residual and table."""
-        squares = self.variates.scores(first, second, residuals) ** 2
-        if squares.shape[1] == len(first):
-            return squares
-        return np.add.reduceat(squares, self.variates.cells(first, second)[:-1], axis=1)
+        starts = self.variates.cells(first, second)
+        if starts[-1] == len(first):
+            return self.variates.scores(first, second, residuals) ** 2
+        sums, cuts = [], 1 + np.flatnonzero(np.diff(starts[:-1] // _CELLS_AT_ONCE))
+        for j, k, cells in zip(*(np.split(part, cuts) for part in (first, second, starts[:-1]))):
+            squares = self.variates.scores(j, k, residuals) ** 2
+            sums.append(np.add.reduceat(squares, cells - cells[0], axis=1))
+        return np.hstack(sums)
 
 
 def _inverse(values: Array) -> Array:
