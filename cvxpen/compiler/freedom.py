@@ -35,17 +35,32 @@ def freedom(program: Program, values: Values, lam: float) -> tuple[float, int, i
     lengths = np.sqrt(np.bincount(group, x * x))
     lengths[lengths == 0] = np.inf
     bends, ridge = penalty.weight @ mix / lengths * (penalty.sizes() > 1), penalty.ridge[free] @ mix
-    if not (bends.any() or ridge.any()):
-        return float(min(len(free), len(problem.offset))), *counts
+    if bends.any() or ridge.any():
+        return _trace(problem, x, free, ridge, bends, x / lengths[group], group), *counts
+    # A lasso selects independent columns, but intercepts and the like may depend on each other.
+    loose = free[~penalty.kinked(1.0)[free]]
+    rank = round(_trace(problem, x, loose, np.zeros(len(loose)), bends, x, group))
+    return float(min(len(free) - len(loose) + rank, len(problem.offset))), *counts
 
-    rows, group = len(problem.offset), group[free]
+
+def _trace(
+    problem: Restricted,
+    x: Array,
+    free: Indices,
+    ridge: Array,
+    bends: Array,
+    direction: Array,
+    group: Indices,
+) -> float:
+    """tr[(H + P)⁻¹ H], through a matrix of the columns or of the rows, whichever is smaller."""
+    rows = len(problem.offset)
     columns, curved = np.zeros((2, len(free), rows))
     _curve_columns(problem, x, free, np.empty(rows), np.empty((LOCAL_ROWS, rows)), columns, curved)
     ridge = ridge + _FLAT * np.vecdot(columns, curved) + 1e-300
-    root = _inverse_root(ridge, bends, x[free] / lengths[group], group)
+    root = _inverse_root(ridge, bends, direction[free], group[free])
     columns, curved = root @ columns, root @ curved
     ratio = columns @ curved.T if len(columns) < rows else columns.T @ curved
-    return float(np.linalg.solve(ratio + np.eye(len(ratio)), ratio).trace()), *counts
+    return float(np.linalg.solve(ratio + np.eye(len(ratio)), ratio).trace())
 
 
 def _inverse_root(ridge: Array, bends: Array, direction: Array, group: Indices) -> sp.csr_array:

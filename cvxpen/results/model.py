@@ -177,7 +177,9 @@ class Model(Generic[FitType]):
 
     def _rows(self) -> Rows:
         """The rows that cross-validation splits."""
-        raise ValueError(f"This {self.method} has no rows of data to cross-validate on.")
+        raise ValueError(
+            f"This {self.method} has no rows of data to cross-validate on or to score."
+        )
 
     def _training(self, weights: Array) -> Self:
         """The same method, with all that it learns from data learnt again under these weights."""

@@ -24,10 +24,10 @@ class Path(Sequence[FitType]):
     """A fit for each lam: ``path[i]`` is the one at ``path.lams[i]``."""
 
     def __init__(
-        self, fits: list[FitType], model: "Model[FitType]", options: dict[str, Any]
+        self, fits: list[FitType], model: "Model[FitType] | None", options: dict[str, Any]
     ) -> None:
         self._fits, self._options = fits, options
-        self._model: Model[FitType] | None = model
+        self._model = model
         self._solved: tuple[Program, list[Solution]] | None = None  # set by the model
 
     @property

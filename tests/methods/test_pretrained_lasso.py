@@ -68,6 +68,7 @@ def test_matches_a_chain_of_scikit_learn_fits(seed, a, scaled):
         own = Lasso(0.05, tol=1e-13).fit(eased, y - (1 - a) * offset, w * rows)
         expected[0, rows] = ((1 - a) * overall + own.predict(eased))[rows]
         expected[1, rows] = Lasso(0.05, tol=1e-13).fit(Z, y, w * rows).predict(Z[rows])
+    assert fit.pretrain == a
     found = [part.predict(X, groups) for part in (fit, fit.individual, fit.overall)]
     assert_allclose(found, [*expected, overall], atol=1e-7)
 

@@ -1,5 +1,6 @@
 import pickle
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -86,9 +87,14 @@ def test_on_wide_data_the_criteria_do_not_choose_an_interpolating_fit():
     assert 3 <= len(path.select("bic").selected) <= len(path.select("aic").selected) < 50
 
 
-def test_criteria_say_what_they_lack():
-    import cvxpy as cp
+def test_degrees_of_freedom_count_only_what_is_identified():
+    classes, times = np.arange(40) % 3, np.c_[np.exp(-y), np.ones(40)]
+    for family, response, null, full in ("multinomial", classes, 2, 14), ("cox", times, 0, 6):
+        path = cvxpen.group_lasso(X, response, groups=GROUPS, family=family).path([10, 1e-7])
+        assert_allclose(path.criteria()["df"], [null, full], atol=0.01)
 
+
+def test_criteria_say_what_they_lack():
     path = cvxpen.lasso(X, y).path(LAMS)
     with pytest.raises(ValueError, match="stored path has no data"):
         pickle.loads(pickle.dumps(path)).criteria()

@@ -13,7 +13,7 @@ from cvxpen.certificates.certificate import Certificate
 from cvxpen.data.labels import read_labels
 from cvxpen.families import Family
 from cvxpen.families.multinomial import Multinomial
-from cvxpen.results.fit import CoefficientPath, Fit, Layout
+from cvxpen.results.fit import Fit, Layout
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
 from cvxpen.results.table import Table
@@ -61,11 +61,11 @@ class Grouping(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupedFit(Outcome):
-    """A share of an overall fit, plus a fit for each group. See also `Outcome`."""
+    """1 - `pretrain` times an overall fit, plus a fit for each group. See also `Outcome`."""
 
     _grouping: Grouping
     _overall: Fit
-    _share: float
+    pretrain: float
     _own: tuple[Fit, ...]
 
     @property
@@ -88,7 +88,7 @@ class GroupedFit(Outcome):
         """The coefficients, with a row for each group."""
         coef = self._overall.coef[: self._grouping.layout.schema.size]
         shared = np.array([coef] * len(self.groups)) if self._grouping.by_row else coef.T
-        return self._share * shared + np.array([fit.coef for fit in self._own] or 0.0)
+        return (1 - self.pretrain) * shared + np.array([fit.coef for fit in self._own] or 0.0)
 
     @property
     def intercept(self) -> Array:
@@ -98,7 +98,7 @@ class GroupedFit(Outcome):
             steps = self._overall.coef[self._grouping.layout.schema.size :]
             shared = np.array([shared] * len(self.groups))
             shared[1 : 1 + len(steps)] += steps
-        return self._share * shared + np.array([fit.intercept for fit in self._own] or 0.0)
+        return (1 - self.pretrain) * shared + np.array([fit.intercept for fit in self._own] or 0.0)
 
     @property
     def selected(self) -> list[str]:
@@ -142,8 +142,8 @@ class GroupedFit(Outcome):
         return np.flatnonzero(np.atleast_3d(coef).any(axis=(0, 2)))
 
     def __repr__(self) -> str:
-        layout = self._grouping.layout
-        size = f"{len(self.groups)} groups, {len(self.selected)} of {layout.schema.size} features"
+        layout, count = self._grouping.layout, len(self.groups)
+        size = f"{count} group{'s' * (count > 1)}, {len(self.selected)} of {layout.schema.size} features"
         return f"Fit({layout.family.name} {layout.method}, {size}, {self.status})"
 
 
@@ -156,11 +156,6 @@ class PretrainedFit(GroupedFit):
     """
 
     _separate: tuple[Fit, ...]
-
-    @property
-    def pretrain(self) -> float:
-        """From 0, which borrows the most, to 1."""
-        return 1 - self._share
 
     @property
     def lam_overall(self) -> float:
@@ -185,13 +180,13 @@ class PretrainedFit(GroupedFit):
     @property
     def overall(self) -> GroupedFit:
         """The overall lasso alone."""
-        return GroupedFit(*joint_outcome([self._overall]), self._grouping, self._overall, 1.0, ())
+        return GroupedFit(*joint_outcome([self._overall]), self._grouping, self._overall, 0.0, ())
 
     @property
     def individual(self) -> GroupedFit:
         """A separate lasso for each group, at the same lam or at its own cross-validated one."""
         fits = self._separate
-        return GroupedFit(*joint_outcome(fits), self._grouping, self._overall, 0.0, fits)
+        return GroupedFit(*joint_outcome(fits), self._grouping, self._overall, 1.0, fits)
 
     def detached(self) -> Self:
         own, separate = ([fit.detached() for fit in fits] for fits in (self._own, self._separate))
@@ -218,9 +213,6 @@ class PretrainedPath(Path[PretrainedFit]):
     def intercepts(self) -> Array:
         """The intercepts, by lam and then by group."""
         return np.array([fit.intercept for fit in self])
-
-    def _of_group(self, k: int) -> CoefficientPath:
-        return CoefficientPath([fit._own[k] for fit in self], self._model, self._options)  # type: ignore[arg-type]
 
 
 def joint_outcome(

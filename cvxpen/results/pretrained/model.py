@@ -1,6 +1,7 @@
 """The pretrained lasso as one model, though it is a chain of problems."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import cvxpy as cp
@@ -8,13 +9,14 @@ import numpy as np
 
 from cvxpen.data.arrays import read_lams, read_number
 from cvxpen.families.cox import STRATUM, Cox
-from cvxpen.results.fit import Fit, Layout
+from cvxpen.results.fit import CoefficientPath, Fit, Layout
 from cvxpen.results.folds import Rows
 from cvxpen.results.linear_model import LinearModel
 from cvxpen.results.model import Model, lam_parameter
 from cvxpen.results.pretrained.chain import Chain, Loan, OverallModel, lasso_of, naming
 from cvxpen.results.pretrained.fit import Grouping, PretrainedFit, PretrainedPath, joint_outcome
 from cvxpen.solvers.settings import Settings
+from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -114,7 +116,9 @@ class PretrainedModel(Model[PretrainedFit]):
             self._latest = loan, models
         return self._latest
 
-    def _fits(self, loan: Loan, models: list[LinearModel], solved: Any) -> list[PretrainedFit]:
+    def _fits(
+        self, loan: Loan, models: list[LinearModel], solved: Callable[[LinearModel], Sequence[Fit]]
+    ) -> list[PretrainedFit]:
         """A fit for each lam, given a function that makes one group's."""
         own: list[Sequence[Fit]] = []
         separate: list[Sequence[Fit]] = []
@@ -124,7 +128,7 @@ class PretrainedModel(Model[PretrainedFit]):
                 differs = self._individual and self._pretrain < 1
                 separate.append(solved(lasso_of(part.sample)) if differs else own[-1])
         doubts = [proof for proof in (loan.fit.certificate, *loan.certificates) if not proof.ok]
-        shared = self._grouping, loan.fit, 1 - self._pretrain
+        shared = self._grouping, loan.fit, self._pretrain
         return [
             PretrainedFit(*joint_outcome(fits, doubts), *shared, fits, others)
             for fits, others in zip(zip(*own), zip(*separate))
@@ -154,14 +158,12 @@ class PretrainedModel(Model[PretrainedFit]):
         return type(self)(self._chain, read_number(changes["pretrain"], "pretrain", high=1), None)
 
     def _predictors(self, path: Any, rows: Indices) -> Array:
-        chain, first = self._chain, path[0]
+        chain, overall = self._chain, path[0]._overall
         eta = np.empty((len(path), len(chain.sample.weights), *chain.sample.family.shape))
         for k, part in enumerate(chain.parts):
-            own = path._of_group(k).apply(lambda used, X=part.sample.matrix: X.take(used).T)
-            eta[:, part.rows, part.column] = own
-        eta += first._share * (
-            chain.pooled.matrix.times(first._overall.coef) + first._overall.intercept
-        )
+            own = CoefficientPath([fit._own[k] for fit in path], None, {})
+            eta[:, part.rows, part.column] = own.apply(partial(_columns, part.sample.matrix))
+        eta += (1 - self._pretrain) * (chain.pooled.matrix.times(overall.coef) + overall.intercept)
         return (eta if chain.sample.offset is None else eta + chain.sample.offset)[:, rows]
 
     def _held_out(self, path: Any, rows: Indices) -> Array:
@@ -169,6 +171,10 @@ class PretrainedModel(Model[PretrainedFit]):
         assert response is not None
         eta = self._predictors(path, np.arange(len(weights)))
         return self._grouping.family.held_out_deviance(response, eta, weights, rows)
+
+
+def _columns(matrix: Matrix, used: Indices) -> Explicit:
+    return matrix.take(used).T
 
 
 def _options(
