@@ -143,7 +143,8 @@ class GroupedFit(Outcome):
 
     def __repr__(self) -> str:
         layout, count = self._grouping.layout, len(self.groups)
-        size = f"{count} group{'s' * (count > 1)}, {len(self.selected)} of {layout.schema.size} features"
+        groups = f"{count} group{'s' * (count > 1)}"
+        size = f"{groups}, {len(self.selected)} of {layout.schema.size} features"
         return f"Fit({layout.family.name} {layout.method}, {size}, {self.status})"
 
 
