@@ -106,6 +106,12 @@ class Affine:
         return any(source.moving for source in self.pieces)
 
     @property
+    def shifted(self) -> bool:
+        """Whether the constant is anything but zero."""
+        constant = self.constant
+        return bool(constant.any() if isinstance(constant, np.ndarray) else constant)
+
+    @property
     def offset(self) -> Array:
         """The constant, with an entry for each of the map's."""
         constant = self.constant
@@ -117,8 +123,7 @@ class Affine:
             source: Piece(rows, index, scale * _at(factor, rows))
             for source, (rows, index, scale) in self.pieces.items()
         }
-        unchanged = isinstance(self.constant, float) and self.constant == 0
-        return Affine(self.shape, 0.0 if unchanged else self.constant * factor, pieces)
+        return Affine(self.shape, self.constant * factor if self.shifted else 0.0, pieces)
 
     def picked(self, positions: Indices) -> Affine:
         """The entries at these positions, in their shape."""
@@ -141,8 +146,7 @@ class Affine:
             source: Piece(targets if rows is None else targets[rows], index, scale)
             for source, (rows, index, scale) in self.pieces.items()
         }
-        unchanged = isinstance(self.constant, float) and self.constant == 0
-        constant = 0.0 if unchanged else np.bincount(targets, self.offset, math.prod(shape))
+        constant = np.bincount(targets, self.offset, math.prod(shape)) if self.shifted else 0.0
         return Affine(shape, constant, pieces)
 
     def equals(self, other: Affine) -> bool:

@@ -1,5 +1,6 @@
 """Turning an expression tree into an affine map of variables, products and atoms."""
 
+import math
 from typing import Any
 
 import cvxpy as cp
@@ -46,14 +47,14 @@ class Reader:
 
     def is_data(self, node: cp.Expression) -> bool:
         """Whether a node holds neither a variable nor the path's parameter."""
-        if isinstance(node, cp.Constant):
-            return True
+        if not node.args:
+            return node.is_constant() and node is not self.parameter
         return node.is_constant() and all(p is not self.parameter for p in node.parameters())
 
     def positions(self, shape: tuple[int, ...]) -> Indices:
         """0, 1, 2, ... in this shape."""
         if shape not in self._positions:
-            self._positions[shape] = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+            self._positions[shape] = np.arange(math.prod(shape)).reshape(shape)
         return self._positions[shape]
 
     def _read_anew(self, node: Any) -> Affine:
@@ -78,12 +79,14 @@ class Reader:
     def _numbers(self, node: Any) -> Array | float:
         while isinstance(node, private.PICKING) and node.args[0].size == 1:
             node = node.args[0]  # a promoted number stays a number
-        value = evaluate(node, {})
+        value = evaluate(node, {}) if node.args else node.value
         value = np.asarray(value.toarray() if sp.issparse(value) else value, float)
         return value.item() if value.size == 1 else value.ravel()
 
     def _affine_atom(self, node: Any) -> Affine:
         first = node.args[0]
+        if isinstance(node, Product):
+            return self._product(node.matrix, self.read(first), node.shape)
         if isinstance(node, private.Add):
             return add([self.broadcast(arg, node.shape) for arg in node.args], node.shape)
         if isinstance(node, private.Negate):
@@ -93,8 +96,6 @@ class Reader:
         if isinstance(node, private.Divide) and self.is_data(node.args[1]):
             divisor = self.broadcast(node.args[1], node.shape).constant
             return self.broadcast(first, node.shape).times(np.divide(1.0, divisor))
-        if isinstance(node, Product):
-            return self._product(node.matrix, self.read(first), node.shape)
         if isinstance(node, private.MatMul):
             return self._matmul(node, *node.args)
         if isinstance(node, private.Sum):
@@ -134,10 +135,13 @@ class Reader:
             return other.times(factor.constant)
         if factor.pieces.keys() != {self.lam} or other.moving:
             raise UnsupportedError(f"{sketch(node)} is not linear in the path's parameter")
-        slope = Affine(factor.shape, 0.0, factor.pieces).at(lambda source: np.ones(1))
+        rows, _, slope = factor.pieces[self.lam]
+        if rows is not None:
+            slope = np.bincount(rows, factor.pieces[self.lam].spelled(factor.size)[2], factor.size)
         moving = Affine.of(Scaled(other.times(slope)), other.shape)
-        fixed = other.times(factor.constant)
-        return add([moving, fixed], other.shape) if np.any(factor.constant) else moving
+        return (
+            add([moving, other.times(factor.constant)], other.shape) if factor.shifted else moving
+        )
 
     def _matmul(self, node: Any, left: Any, right: Any) -> Affine:
         if max(left.ndim, right.ndim) > 2:

@@ -45,7 +45,7 @@ class Terms:
 
     def add(self, value: Affine, weights: Array) -> None:
         """Add the weighted sum of a map's entries."""
-        if not (isinstance(value.constant, float) and value.constant == 0):
+        if value.shifted:
             self.constant = self.constant + weights @ value.offset
         for source, piece in value.pieces.items():
             pulled = piece.pull_back(weights, source.size)
@@ -87,8 +87,10 @@ class Terms:
         elif isinstance(atom, private.Power) and atom.p.value in (1, 2):
             kind = "square" if atom.p.value == 2 else "linear"
             self._add_entries(kind, atom, argument, weights)
-        elif isinstance(atom, private.QuadOverLin) and evaluate(atom.args[1], {}) > 0:
-            divisor = evaluate(atom.args[1], {}).item()
+        elif (
+            isinstance(atom, private.QuadOverLin)
+            and (divisor := evaluate(atom.args[1], {}).item()) > 0
+        ):
             self._add_entries("square", atom, argument, self._spread(atom, weights) / divisor)
         elif isinstance(atom, private.Pnorm) and atom.p == 2:
             self._add_norms(atom, argument, weights)
@@ -109,7 +111,7 @@ class Terms:
         if kind == "linear" or (kind == "abs" and argument.curved and atom.args[0].is_nonneg()):
             return self.add(argument, weights)
         source, piece = next(iter(argument.pieces.items()))
-        alone = len(argument.pieces) == 1 and piece.rows is None and not np.any(argument.constant)
+        alone = len(argument.pieces) == 1 and piece.rows is None and not argument.shifted
         if kind == "square" and alone and isinstance(source, Applied) and source.arguments[0]:
             inner, pulled = source.atom, piece.pull_back(weights * piece.scale, source.size)
             if isinstance(inner, private.Abs) or (

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from cvxpen.data.arrays import read_floats, read_vector
+from cvxpen.dsl.private import Add
 from cvxpen.dsl.trees import constant
 from cvxpen.families.family import Family, counted, read_columns
 from cvxpen.terms.vectors import Array
@@ -26,7 +27,10 @@ class Gaussian(Family):
         return cls(outputs=tuple(map(str, names))), read_columns(table, "y", n)
 
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:
-        squares = cp.square(eta - constant(counted(y, weights), "y"))
+        errors = Add([eta, constant(-counted(y, weights), "-y")])  # `+` would scan y for zeros
+        if weights.min() == weights.max():
+            return cp.quad_over_lin(errors, constant(2 / weights[0], "2n"))
+        squares = cp.square(errors)
         squares = cp.sum(squares, axis=1) if self.shape else squares
         return constant(weights / 2, "(w / 2)") @ squares
 

@@ -13,6 +13,7 @@ from cvxpen.compiler.choose import compile_problem
 from cvxpen.compiler.program import Entries, Program, Solution, Values
 from cvxpen.data.arrays import read_floats
 from cvxpen.data.limits import Limits
+from cvxpen.dsl.declaration import Declaration
 from cvxpen.dsl.penalties import scaled
 from cvxpen.dsl.trees import sketch
 from cvxpen.dsl.variables import labelled
@@ -95,7 +96,10 @@ class CoefficientModel(Model[Fit]):
         given = [] if constraints is None else constraints(coefficients.coef)
         given = list(given) if isinstance(given, Iterable) else [given]
         objective = cp.Minimize(loss + self.lam * self._penalty)
-        self.problem = cp.Problem(objective, coefficients.bounds() + given)
+        ours = self.method != "regression" and constraints is None
+        self.problem = (Declaration if ours else cp.Problem)(
+            objective, coefficients.bounds() + given
+        )
 
     def certify(
         self, coef: Any, intercept: Any = 0.0, lam: float | None = None, tol: float = 1e-6

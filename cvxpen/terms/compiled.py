@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,7 +56,11 @@ def bare_kernel(function: Function) -> Function:
 def _cached(function: Function, **options: bool) -> Function:
     # Numba watches only the kernel's own file, so an edit to what it calls would run stale.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    return njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+    compile_with = partial(njit, nogil=True, **_OPTIONS, **options)
+    try:
+        return compile_with(cache=True)(function)
+    except RuntimeError:  # no folder can be written, so each process compiles for itself
+        return compile_with()(function)
 
 
 def routine(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """The matrix that maps a program's coordinates to its linear predictor."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -40,7 +41,10 @@ class Design:
         self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
         self._pool = _Pool(self.n, self.edges[-1])
         self._position = self.block * self.edges[-1] + self.source
-        self._screens = [Screen(matrix) for matrix in self.matrices]
+
+    @cached_property
+    def _screens(self) -> list[Screen]:
+        return [Screen(matrix) for matrix in self.matrices]
 
     def reordered(self, order: Indices, factors: Array) -> "Design":
         """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
@@ -55,7 +59,7 @@ class Design:
     def correlate(self, residuals: Array) -> Array:
         """``residuals @ A``. Centring does not change it for residuals that sum to zero."""
         count, runs = len(residuals), residuals.reshape(-1, self.n)
-        products = np.hstack([matrix.correlate(runs) for matrix in self.matrices])
+        products = np.concatenate([matrix.correlate(runs) for matrix in self.matrices], axis=1)
         return products.reshape(count, -1).take(self._position, axis=1) * self.scale
 
     def screen(self, residuals: Array) -> Products:
@@ -74,8 +78,11 @@ class Design:
         """``A @ x``, with columns as they were given: not centred."""
         position = self.source * self.blocks + self.block
         coefs = np.bincount(position, self.scale * x, self.edges[-1] * self.blocks)
-        parts = zip(self.matrices, np.split(coefs.reshape(-1, self.blocks), self.edges[1:-1]))
-        return np.sum([matrix.times(part) for matrix, part in parts], axis=0).T.ravel()
+        coefs, parts = (
+            coefs.reshape(-1, self.blocks),
+            zip(self.matrices, self.edges, self.edges[1:]),
+        )
+        return np.ravel(sum(matrix.times(coefs[start:stop]) for matrix, start, stop in parts), "F")
 
     def columns(self, coordinates: Indices) -> Columns:
         """These columns for a kernel, fetching only those that are not at hand."""

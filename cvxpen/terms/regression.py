@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.design import Design
-from cvxpen.terms.losses import LOCAL_ROWS, Loss
+from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.screening import Products
 from cvxpen.terms.separable import UNRESISTED, Separable
 from cvxpen.terms.vectors import Array, Indices, copy
@@ -72,7 +72,12 @@ class Regression:
 
     def loss_at(self, eta: Array) -> float:
         """The loss of a linear predictor."""
-        return _expand(self.loss, eta, np.empty((LOCAL_ROWS, len(eta))))
+        return self.expand(eta)[0]
+
+    def expand(self, eta: Array) -> tuple[float, Array]:
+        """The loss of a linear predictor, and minus its gradient."""
+        local = np.empty((LOCAL_ROWS, len(eta)))
+        return _expand(self.loss, eta, local), local[RESIDUAL]
 
 
 @bare_kernel
@@ -101,7 +106,10 @@ class ListedFeatures:
         return penalty.groups_of(np.flatnonzero(loose | (penalty.lower > 0) | (penalty.upper < 0)))
 
     def restrict(self, groups: Indices) -> tuple[Indices, Columns, Separable]:
-        coordinates, penalty = self.penalty.part(groups)
+        whole = len(groups) == self.count
+        coordinates, penalty = (
+            (np.arange(self.size), self.penalty) if whole else self.penalty.part(groups)
+        )
         return coordinates, self.design.columns(coordinates), penalty
 
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:

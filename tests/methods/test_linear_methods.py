@@ -97,6 +97,9 @@ def test_the_fit_minimises_the_formula(method, seed):
     fit = model.solve(tol=1e-8)
     assert fit.objective == pytest.approx(clarabel_value(problem), abs=1e-6)
     assert_allclose(fit.coef, b.value, atol=2e-3)
+    # As an ordinary problem, the declaration is checked for convexity and its reading is probed.
+    plain = cp.Problem(model.problem.objective, model.problem.constraints)
+    assert cvxpen.solve(plain).value == pytest.approx(fit.objective, abs=1e-6)
     assert model.certify(fit.coef, fit.intercept).ok
     assert not model.certify(fit.coef + 0.05, fit.intercept).ok
 

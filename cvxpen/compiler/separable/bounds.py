@@ -120,7 +120,7 @@ def _read_absolute_bound(condition: Condition, value: Affine) -> Bound | None:
     if others or piece.rows is not None or not isinstance(source, Applied):
         return None
     argument, (_, index, factor) = source.arguments[0], piece.spelled(value.size)
-    if argument is None or np.any(argument.constant) or not (selected := argument.selection()):
+    if argument is None or argument.shifted or not (selected := argument.selection()):
         return None
     coordinates, scale = selected[0], np.abs(selected[1])
     if isinstance(source.atom, private.Abs):

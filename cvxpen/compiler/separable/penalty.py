@@ -42,7 +42,7 @@ class Weights:
             if alike := [term for term in terms if term.kind == kind]:
                 argument = stack([term.argument for term in alike])
                 selected = argument.selection()
-                if selected is None or (kind != "square" and np.any(argument.constant)):
+                if selected is None or (kind != "square" and argument.shifted):
                     raise _blocked(alike)
                 weights = np.hstack([term.weights for term in alike])
                 add(alike, *selected, argument.offset, weights)
@@ -131,7 +131,7 @@ def _blocked(terms: list[Term]) -> UnsupportedError:
     for term in terms:
         if term.argument.selection() is None:
             return UnsupportedError(f"the term {sketch(term.atom)} couples several coefficients")
-    shifted = next(term for term in terms if np.any(term.argument.constant))
+    shifted = next(term for term in terms if term.argument.shifted)
     return UnsupportedError(
         f"the term {sketch(shifted.atom)} shrinks towards a point other than zero"
     )

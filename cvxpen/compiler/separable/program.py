@@ -7,7 +7,6 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.certificates.gap import evaluate
 from cvxpen.compiler.predictor import read_design
 from cvxpen.compiler.program import Balance, Entries, Probe, Solution, Values, without_optimum
 from cvxpen.compiler.reading import Reading
@@ -139,17 +138,9 @@ class SeparableProgram(WorkingSetProgram):
         given = np.minimum(np.maximum(draw, box.lower), box.upper)
         given = np.where(given == 0, np.minimum(np.maximum(-draw, box.lower), box.upper), given)
         given = draw if box.empty else given
-        x, regression = given[self.order] * self.unit, self.regression
-        eta = (
-            regression.offset
-            + self.design.times(x)
-            - (self.intercept.level if self.intercept else 0.0)
-        )
-        summands = [
-            regression.loss_at(eta),
-            *self.penalty.values(x, lam),
-            *(self.constant * (1, lam)),
-        ]
+        loss = self.regression.expand(self._predictor(given))[0]
+        penalty = self.penalty.values(given[self.order] * self.unit, lam)
+        summands = [loss, *penalty, *(self.constant * (1, lam))]
         residuals = {b.condition.constraint.id: b.residual(given) for b in box.bounds}
         return Probe(self._unflat(given), summands, residuals)
 
@@ -157,7 +148,7 @@ class SeparableProgram(WorkingSetProgram):
         if not (self.box.bounds and solution.primal):
             return {}
         x = self._flat(self._dense(solution.primal))
-        return self.box.multipliers(x, self.weights.excess(x, self._scores(solution, lam), lam))
+        return self.box.multipliers(x, self.weights.excess(x, self._scores(solution), lam))
 
     def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance:
         unknown = next(unknown for unknown in self.unknowns if unknown.variable is variable)
@@ -166,7 +157,7 @@ class SeparableProgram(WorkingSetProgram):
             (1.0, lam),
             self.weights,
         )
-        association = (self._scores(solution, lam) - mix @ weights.tilt) / weights.unit
+        association = (self._scores(solution) - mix @ weights.tilt) / weights.unit
         weight = np.append(mix @ weights.weight, 0.0)[weights.group]
         return Balance(association[own], (mix @ weights.l1 / weights.unit)[own], weight[own])
 
@@ -175,7 +166,7 @@ class SeparableProgram(WorkingSetProgram):
         witness = self.witness(self.encode(values, lam)[0], lam, settings)
         polished = self.solutions([witness], lams, settings)[0]
         exact = self._flat(self._dense(polished.primal))
-        pinned = self.weights.pinned(exact, self._scores(polished, lam), lam, self.box, _SLACK)
+        pinned = self.weights.pinned(exact, self._scores(polished), lam, self.box, _SLACK)
         start = self.encode(self._unflat(np.where(pinned, exact, self._flat(values))), lam)[0]
         point, solver = self.witnessed(self.judge(start, lam, settings), witness), solution.solver
         if (settings.tol < _CONIC_REACH or not point.certificate.ok) and not settings.limited:
@@ -191,13 +182,20 @@ class SeparableProgram(WorkingSetProgram):
             duals=duals,
         )
 
-    def _scores(self, solution: Solution, lam: float) -> Array:
+    def _scores(self, solution: Solution) -> Array:
         """Minus the loss's derivative in each entry of the variables."""
-        start = self.encode(self._dense(solution.primal), lam)[0]
-        points = evaluate(self.regression.restrict(start.groups)[1], start.values[None])
+        eta = self._predictor(self._flat(self._dense(solution.primal)))
+        residual = self.regression.expand(eta)[1].reshape(self.design.blocks, -1)
+        if self.intercept:  # it sums to zero, and large column means would magnify its rounding
+            residual -= residual.sum(axis=1, keepdims=True) * self.design.weights
         scores = np.empty(len(self.unit))
-        scores[self.order] = self.design.correlate(points.residuals)[0] * self.unit
+        scores[self.order] = self.design.correlate(residual.reshape(1, -1))[0] * self.unit
         return scores
+
+    def _predictor(self, entries: Array) -> Array:
+        """What the compiled loss is applied to, for these entries of the variables."""
+        eta = self.regression.offset + self.design.times(entries[self.order] * self.unit)
+        return eta - self.intercept.level if self.intercept else eta
 
     def _dense(self, primal: Mapping[int, Entries]) -> Values:
         return {u.variable.id: primal[u.variable.id].spread((u.size,)) for u in self.unknowns}

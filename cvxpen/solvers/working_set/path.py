@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -88,13 +89,16 @@ class _Path:
 
         features, self.coordinates = problem.features, np.empty(0, np.intp)
         self.points = np.empty((1, 0))
-        self.required = features.required(lams.max())
         if start is not None:
             self.coordinates, self.points = features.restrict(start.groups)[0], start.values[None]
         if features.size * len(problem.offset) <= _SMALL or features.count <= _FIRST_GROUPS // 4:
             self._restrict(np.arange(features.count), min(len(lams), self.most_held))
         else:
             self._restrict(np.union1d(self.required, start.groups) if start else self.required, 1)
+
+    @cached_property
+    def required(self) -> Indices:
+        return self.problem.features.required(self.lams.max())
 
     @property
     def finished(self) -> bool:
@@ -107,10 +111,14 @@ class _Path:
         run = Run(self.lams[rows], self.points, *progress)
         _finish(self.restricted, run, self.factors, self.settings)
         held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
-        lams, points, support = self.lams[held], self.points[held - self.first], self._support()
+        lams, points = self.lams[held], self.points[held - self.first]
+        everything = len(self.groups) == self.problem.features.count
+        support = self.groups if everything else self._support()
         evaluation = evaluate(self.restricted, points)
         self.wanted = max(self.wanted, 3 * len(support))
-        scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
+        scan = Scan(np.zeros(len(lams)), self.groups[:0], lams[:0])
+        if not everything:
+            scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
         judged = certify_points(self.restricted, evaluation, lams, scan.outside, self.settings.tol)
         for k, x, outside, value, proof in zip(held.tolist(), points, scan.outside, *judged):
             self._settle(k, x, outside, value, proof)
@@ -155,9 +163,6 @@ class _Path:
 
     def _scan(self, residuals: Array, lams: Array, next_lam: float) -> Scan:
         """Check the residuals, and with them a forecast of the residual at the next run's end."""
-        features = self.problem.features
-        if len(self.groups) == features.count:
-            return Scan(np.zeros(len(lams)), self.groups, np.ones(len(self.groups)))
         if next_lam < lams[-1]:
             forecast = residuals[-1]
             if len(lams) > 1 and 0 < lams[-1] - next_lam <= 30 * (lams[-2] - lams[-1]):
@@ -165,7 +170,7 @@ class _Path:
                 forecast = forecast + (next_lam - lams[-1]) * slope
             residuals = np.vstack([residuals, forecast])
         scanned = np.append(lams, next_lam)[: len(residuals)]
-        scan = features.scan(residuals, scanned, self.groups, self.wanted)
+        scan = self.problem.features.scan(residuals, scanned, self.groups, self.wanted)
         return scan._replace(outside=scan.outside[: len(lams)])
 
     def _support(self) -> Indices:

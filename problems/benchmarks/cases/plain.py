@@ -26,6 +26,13 @@ def lasso(inputs: Inputs) -> cp.Problem:
 
 
 def group_lasso(inputs: Inputs) -> cp.Problem:
+    def norms(beta: cp.Variable) -> cp.Expression:
+        return cp.sum(cp.norm(cp.reshape(beta, (-1, inputs["group_size"]), order="C"), axis=1))
+
+    return least_squares(inputs, norms)
+
+
+def group_lasso_loop(inputs: Inputs) -> cp.Problem:
     size = inputs["group_size"]
     starts = range(0, inputs["X"].shape[1], size)
     return least_squares(inputs, lambda beta: sum(cp.norm(beta[j : j + size]) for j in starts))
@@ -68,5 +75,9 @@ CASES = [
     plain_case(name="plain-lasso", inputs=partial(plain_inputs, declare=lasso)),
     plain_case(
         name="plain-group-lasso", inputs=partial(plain_inputs, declare=group_lasso, group_size=5)
+    ),
+    plain_case(
+        name="plain-group-lasso-loop",
+        inputs=partial(plain_inputs, declare=group_lasso_loop, group_size=5),
     ),
 ]
