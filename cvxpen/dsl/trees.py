@@ -68,7 +68,9 @@ def sketch(node: Any) -> str:
 
     def brief(node: Any, depth: int) -> Any:
         if isinstance(node, cp.Constant) and node.size > 1 and "[" in node.name():
-            return cp.Parameter(node.shape, name=f"<{'x'.join(map(str, node.shape))}>")
+            square = node.ndim == 2 and node.shape[0] == node.shape[1]  # quad_form checks this
+            name = f"<{'x'.join(map(str, node.shape))}>"
+            return cp.Parameter(node.shape, name=name, symmetric=square)
         if not node.args:
             return node
         if isinstance(node, Atom) and (depth == 0 or len(node.args) > 6):

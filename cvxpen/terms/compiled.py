@@ -14,12 +14,19 @@ from typing import Any, TypeVar
 from numba import njit, types
 from numba.extending import overload_method
 
+from cvxpen.terms.deferred import Deferring
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Sums may be reordered so that they vectorise, but infinities and NaNs keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+_INNER_OPTIONS = {
+    **_OPTIONS,
+    "no_cpython_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": Deferring,
+}
 _ROOT = Path(__file__).parents[2]
 _class_names: set[str] = set()
 _method_names: set[str] = set()
@@ -61,11 +68,6 @@ def _cached(function: Function, **options: bool) -> Function:
         return compile_with(cache=True)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself
         return compile_with()(function)
-
-
-def routine(function: Function) -> Function:
-    """Compile a function that only kernels call, and that allocates."""
-    return njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function)
 
 
 def inner(function: Function) -> Function:
