@@ -165,6 +165,15 @@ def test_without_a_penalty_wide_data_are_interpolated_with_a_warning():
         assert_allclose(cvxpen.glinternet(X, y, lam=0).solve().predict(X), y, atol=1e-8)
 
 
+def test_repeated_columns_do_not_stall_a_path():
+    X, y = oracle.simulate(10, 150, 40)
+    X[:, 20:] = X[:, :20]
+    fit = cvxpen.glinternet(X, y).path(n_lams=12, max_iter=100, tol=1e-8)[-1]
+    residual = y - fit.predict(X)
+    norm = oracle.glinternet_dual_norm(oracle.glinternet_blocks(X), residual)
+    assert fit.objective == pytest.approx(oracle.gaussian_dual_value(y, residual, norm, fit.lam))
+
+
 def test_a_constant_product_adds_nothing():
     X, y = oracle.simulate(7, 40, 3)
     X[:, 0] = X[:, 1] = np.arange(40) % 2

@@ -115,6 +115,15 @@ def test_a_factorial_design_breaks_the_hierarchy_and_says_so(hierarchy, solver):
     assert_allclose(fit.beta, 0, atol=1e-9)
 
 
+def test_repeated_columns_do_not_stall_a_path():
+    X, y = oracle.simulate(26, 150, 30)
+    X[:, 15:] = X[:, :15]
+    fit = cvxpen.hiernet(X, y, hierarchy="weak", diagonal=True).path(n_lams=12, tol=1e-8)[-1]
+    residual = y - fit.predict(X)
+    norm = oracle.hiernet_dual_norm(X, residual, "weak", True)
+    assert fit.objective == pytest.approx(oracle.gaussian_dual_value(y, residual, norm, fit.lam))
+
+
 def test_one_column_is_a_lasso():
     X, y = oracle.simulate(3, 40, 1)
     s = (X[:, 0] - X.mean()) / X.std(ddof=1)
@@ -124,10 +133,6 @@ def test_one_column_is_a_lasso():
     assert fit.interactions == []
 
 
-@pytest.mark.xfail(
-    raises=cvxpen.ConvergenceWarning,
-    reason="the solver can stall on dependent, unpenalised columns",
-)
 def test_without_a_penalty_it_is_least_squares():
     X, y = oracle.simulate(4, 60, 4)
     design = np.c_[np.ones(60), X, (X[:, :, None] * X[:, None]).reshape(60, -1)]

@@ -156,13 +156,18 @@ class _Pulls:
         self.groups = np.append(self.groups, groups[named])
         self.gauges = np.append(self.gauges, gauges.max(axis=0)[named])
         self.top = np.maximum(self.top, strongest.max(axis=(1, 2), initial=0.0))
-        gauges[:, np.append(self.inside, -1)[self.inside.searchsorted(groups)] == groups] = 0.0
+        gauges[:, self._is_inside(groups)] = 0.0
         self.outside = np.maximum(self.outside, gauges.max(axis=(1, 2), initial=0.0))
 
     def hardest(self, wanted: int) -> tuple[Indices, Array]:
-        skipped = max(len(self.groups) - wanted, 0)
-        chosen = self.gauges.argpartition(skipped)[skipped:]
+        # Repeated columns repeat many groups. Those tie, and one of them does the work of all.
+        order = np.argsort(~self._is_inside(self.groups), kind="stable")
+        rounded = np.log(self.gauges[order] + 1e-300).round(13)
+        chosen = order[np.unique(rounded, return_index=True)[1][-wanted:]]
         return self.groups[chosen], self.gauges[chosen]
+
+    def _is_inside(self, groups: Indices) -> Array:
+        return np.append(self.inside, -1)[self.inside.searchsorted(groups)] == groups
 
 
 def pooled(
