@@ -13,6 +13,7 @@ from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.constraints import Equality, Inequality, NonNeg
+from cvxpy.lin_ops.lin_utils import ID_COUNTER
 from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.dcp2cone.dcp2cone import Dcp2Cone
@@ -108,6 +109,13 @@ def holding(values: Mapping[Any, Any]) -> Iterator[None]:
     finally:
         for leaf, value in before.items():
             leaf._value = value
+
+
+def next_id(least: int = 0) -> int:
+    """The id that CVXPY's next variable or constraint gets, after raising it to `least`."""
+    if ID_COUNTER.count < least:
+        ID_COUNTER.count = least
+    return ID_COUNTER.count
 
 
 def write_back(

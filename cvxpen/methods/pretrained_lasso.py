@@ -37,7 +37,7 @@ def pretrained_lasso(
         pretrain: From 0, which borrows the most, to 1, which fits the groups separately.
         lam: Left out, `solve` takes each group's own `lam_min` from cross-validation.
         lam_overall: Left out, it is the overall lasso's `lam_1se`.
-        foldid: A label for each row, giving the folds of o. Left out, there are ten.
+        foldid: A count, or a label for each row, giving the folds of o. Left out, there are ten.
         seed: Shuffles the folds that are not given.
 
     See `regression` for F and the other options. The bounds apply to each group's coefficients.

@@ -1,6 +1,7 @@
 """A declared problem with a lam, and the three ways to solve it."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial, wraps
 from inspect import signature
@@ -15,6 +16,7 @@ from cvxpen.compiler.freedom import freedom
 from cvxpen.compiler.interface import explain, solve_compiled
 from cvxpen.compiler.program import Program, Solution
 from cvxpen.data.arrays import read_lams, read_number
+from cvxpen.dsl.private import next_id
 from cvxpen.errors import NoOptimumError
 from cvxpen.results.criteria import Evidence, total_deviance
 from cvxpen.results.cross_validation import Candidate, CrossValidation, cross_validate, read_grid
@@ -162,6 +164,18 @@ class Model(Generic[FitType]):
     def __repr__(self) -> str:
         lam = "" if self.lam.value is None else f", lam={float(self.lam.value):g}"
         return f"Model({self.method}{lam})"
+
+    def __copy__(self) -> Self:
+        """A copy is independent: one that shared the variables would move this model's lam."""
+        return deepcopy(self)
+
+    def __getstate__(self) -> tuple[dict[str, Any], int]:
+        return vars(self), next_id()
+
+    def __setstate__(self, state: tuple[dict[str, Any], int]) -> None:
+        # CVXPY tells variables apart by a count, which another process would start again.
+        vars(self).update(state[0])
+        next_id(least=state[1])
 
     # What a kind of model supplies.
 

@@ -62,7 +62,7 @@ class Chain:
     parts: list[Part]
     codes: Indices | None
     lam_overall: float | None
-    foldid: Indices | None
+    foldid: Indices | int | None
     seed: int
     loans: dict[Any, Loan] = field(default_factory=dict)  # by weights and options
 
@@ -89,7 +89,8 @@ class Chain:
         if bounded and parts[0].sample.family.shape:
             raise ValueError("With sample_groups, lower and upper need a single response.")
         folds = read_folds(2 if foldid is None else foldid, Rows(sample.weights), seed, "foldid")
-        foldid = None if foldid is None else fold_numbers(folds, n)
+        if np.iterable(foldid) or hasattr(foldid, "split"):  # a count is dealt in each stage
+            foldid = fold_numbers(folds, n)
         chain = cls(sample, pooled, parts, codes, lam_overall, foldid, seed)
         return chain.reweighted(sample.weights)
 
