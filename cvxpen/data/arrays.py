@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import scipy.sparse as sp
@@ -110,9 +110,16 @@ def read_matrix(values: Any, name: str, labels: Sequence[Any] | None = None) -> 
     with np.errstate(all="ignore"):
         if math.isfinite(entries @ entries):  # one quick pass, with no array of flags
             return matrix
+    refuse_entries(matrix, name, labels)
+
+
+def refuse_entries(
+    matrix: Explicit, name: str, labels: Sequence[Any] | None, top: int = 0, left: int = 0
+) -> NoReturn:
+    """Name the worst entry of a matrix, or of a tile whose corner is at `top` and `left`."""
     stored = sp.coo_array(matrix)
     worst = np.where(np.isfinite(stored.data), np.abs(stored.data), np.inf).argmax()
-    row, column = stored.row[worst], stored.col[worst]
+    row, column = top + stored.row[worst], left + stored.col[worst]
     label = column if labels is None else repr(labels[column])
     raise ValueError(f"{name} has {_fault(stored.data[worst])} in column {label} (row {row}).")
 

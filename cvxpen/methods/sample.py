@@ -3,11 +3,12 @@
 from typing import Any, TypedDict, Unpack
 
 from cvxpen.data.arrays import read_flag, read_weights
+from cvxpen.data.large import read_lazily
 from cvxpen.data.limits import read_limits
-from cvxpen.data.schema import Schema, read_features
+from cvxpen.data.schema import Schema
 from cvxpen.families import read_response
 from cvxpen.results.linear_model import Sample
-from cvxpen.terms.matrices import Matrix, Stored
+from cvxpen.terms.matrices import Matrix
 
 
 class Options(TypedDict, total=False):
@@ -29,8 +30,7 @@ class Options(TypedDict, total=False):
 
 def read_sample(X: Any, y: Any, **options: Unpack[Options]) -> Sample:
     """Check everything that the caller gave."""
-    matrix, schema = read_features(X)
-    return sample_of(Stored(matrix), schema, y, **options)
+    return sample_of(*read_lazily(X), y, **options)
 
 
 def sample_of(

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.matrices import Explicit, Matrix, Stored
+from cvxpen.terms.tiled import Tiled
 from cvxpen.terms.vectors import Array, Indices
 
 _WORTHWHILE = 2**17  # entries
@@ -32,16 +33,22 @@ class Screen:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.errors = matrix, np.zeros(matrix.shape[1])
         self._single: Explicit | None = None
-        self._waiting = (
-            _PATIENCE if isinstance(matrix, Stored) and matrix.entries >= _WORTHWHILE else -1
-        )
+        self._waiting = -1
+        if isinstance(matrix, Stored) and matrix.entries >= _WORTHWHILE:
+            self._waiting, self._array = _PATIENCE, matrix.array
+        elif (
+            isinstance(matrix, Tiled)
+            and matrix.array.dtype == np.float32
+            and matrix.array.flags.forc
+        ):
+            self._waiting, self._array = 0, np.asarray(matrix.array)  # it needs no copy
 
     def fill(self, residuals: Array, lengths: Array, out: Array) -> None:
         """Write the products of residuals of these lengths."""
         count = len(residuals)
         if self._waiting == 0 or (self._waiting > 0 and count > 1):
             self._waiting = 0
-            self._make_copy(self.matrix.explicit())
+            self._make_single(self._array)
         self._waiting -= 1
         if self._single is None:
             out[:] = self.matrix.correlate(residuals)
@@ -53,7 +60,7 @@ class Screen:
         np.divide(residuals, lengths[:, None], out=units[:count])
         np.multiply((units @ self._single)[:count], lengths[:, None], out=out)
 
-    def _make_copy(self, array: Explicit) -> None:
+    def _make_single(self, array: Explicit) -> None:
         with np.errstate(all="ignore"):
             if sp.issparse(array):
                 data, terms = array.data.astype(np.float32), np.diff(array.indptr)
@@ -61,7 +68,7 @@ class Screen:
                 squares = sp.csc_array((data * data, array.indices, array.indptr), array.shape)
                 spreads = norms = np.sqrt(np.ones(array.shape[0], np.float32) @ squares)
             else:
-                single, terms = array.astype(np.float32), len(array)
+                single, terms = array.astype(np.float32, copy=False), len(array)
                 norms = np.sqrt(np.einsum("ij,ij->j", single, single))
                 spreads = single[:: max(terms // 8, 1)].std(axis=0)
             # Rounding both factors and summing n terms errs by under (n + 2) 2⁻²⁴ ‖a‖ ‖u‖.
