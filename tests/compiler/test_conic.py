@@ -52,7 +52,8 @@ def test_many_norms_are_joined():
     norms = sum((1 + j % 3) * cp.norm(b[j : j + 2 + j % 3] - 0.1) for j in range(0, 56, 2))
     problem = cp.Problem(cp.Minimize(cp.sum_squares(X @ b - y) + lam * norms + cp.pnorm(b, 3)))
     check(problem, "28 norms joined")
-    for solution, lam.value in zip(cvxpen.solve_path(problem, lam, [0.5, 3.0]), [0.5, 3.0]):
+    for solution, value in zip(cvxpen.solve_path(problem, lam, [0.5, 3.0]), [0.5, 3.0]):
+        lam.value = value
         assert solution.value == pytest.approx(problem.solve(cp.CLARABEL), rel=1e-6)
 
 

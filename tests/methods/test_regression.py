@@ -71,7 +71,8 @@ def test_lam_max_is_where_the_penalty_leaves_zero(penalty, family, standardize):
     model = cvxpen.regression(X, y, penalty=penalty, family=family, standardize=standardize)
     assert "proximal gradient" in model.explain()
     values = []
-    for model.lam.value in model.lam_max * np.array([10, 1, 0.97]):
+    for lam in model.lam_max * np.array([10, 1, 0.97]):
+        model.lam.value = lam
         values.append(model.problem.solve(cp.CLARABEL))
     assert values[1] == pytest.approx(values[0], rel=1e-6)
     assert values[2] < values[0] * (1 - 1e-6)
@@ -85,7 +86,7 @@ def test_lam_max_is_where_the_penalty_leaves_zero(penalty, family, standardize):
         lambda b: cp.sum_squares(cp.diff(b)),
         lambda b: cp.quad_form(b, np.eye(8) + 0.5),
         lambda b: cp.pnorm(b, 1.5),
-        lambda b: cp.log_sum_exp(cp.hstack([b, -b])),
+        lambda b: cp.max(b) - cp.min(b),
     ],
 )
 @pytest.mark.parametrize("unit", [1.0, 1e3])
