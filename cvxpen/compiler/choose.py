@@ -9,6 +9,7 @@ import numpy as np
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.checks import agrees, check_problem
 from cvxpen.compiler.composite.program import CompositeProgram
+from cvxpen.compiler.cone_size import measure
 from cvxpen.compiler.conic import ConicProgram
 from cvxpen.compiler.grid import search_start
 from cvxpen.compiler.lowerings import LOWERINGS
@@ -99,6 +100,8 @@ def compile_problem(
                 "back on the conic route."
             ) from None
         return Compiled(problem, parameter, solver, ConicProgram(problem, parameter), str(obstacle))
+    if solver == "auto" and isinstance(program, CompositeProgram) and program.solver == "splitting":
+        program.budget = measure(problem).splitting_budget
     if solver == "conic":
         program, reason = ConicProgram(problem, parameter, program), "it was asked for"
     return Compiled(problem, parameter, solver, program, reason)

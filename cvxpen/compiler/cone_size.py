@@ -38,6 +38,11 @@ class ConeSize(NamedTuple):
     def prefers_scs(self) -> bool:
         return max(self.orders, default=0) > _LARGEST_ORDER
 
+    @property
+    def splitting_budget(self) -> int | None:
+        """Iterations of splitting that take a few times as long as Clarabel would."""
+        return None if self.prefers_scs else 1000 + self.entries // 20
+
     def refusal(self) -> MemoryError:
         """The error for a problem that no conic solver has room for."""
         cones = f" and a semidefinite cone of order {max(self.orders):,}" if self.orders else ""

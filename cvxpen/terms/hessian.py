@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxpen.terms.clusters import Clusters
 from cvxpen.terms.maps import Map, Solve, factorise, is_wide, total
 from cvxpen.terms.matrices import Explicit, dense
 from cvxpen.terms.smooth import Expansion, Smooth, squared_sums
@@ -80,15 +80,15 @@ class Hessian:
             product += rows.transposed @ (weights * (rows.matrix @ vector))
         return product
 
-    def between(self, basis: sp.csr_array) -> Array:
-        """``basis @ H @ basis.T``."""
+    def between(self, clusters: Clusters) -> Array:
+        """The Hessian in the clusters' common magnitudes."""
         if self.is_formed:
-            return dense(basis @ (basis @ self.gram).T)
+            return clusters.sums(clusters.sums(self.gram).T)
         assert self.expansion
-        columns = dense(basis @ self._rows.transposed)
-        parts = [Map(rows.matrix @ basis.T).gram(weights) for rows, weights in self.squares]
+        columns = clusters.sums(self._rows.transposed)
+        parts = [Map(clusters.sums(rows.transposed).T).gram(w) for rows, w in self.squares]
         parts.append(columns @ self.expansion.curve(columns).T)
-        return dense(total(parts, basis.power(2) @ self.damping))
+        return total(parts, np.add.reduceat(self.damping[clusters.members], clusters.starts[:-1]))
 
     def factorise(self, parts: list[tuple[Map, Array]], diagonal: Array) -> Solve:
         """A solver for H plus each part's B' diag(weights) B and a diagonal."""

@@ -39,6 +39,8 @@ from cvxpen.terms.vectors import Array
 class CompositeProgram(Program):
     """Any sum of a smooth loss and functions with a prox."""
 
+    budget: int | None = None  # iterations for each lam, after which another route would be quicker
+
     def __init__(self, reading: Reading) -> None:
         self.lowered, self.sign = lower(reading), reading.sign
         self.composite, self.coordinates = self.lowered.composite, self.lowered.coordinates
@@ -69,7 +71,8 @@ class CompositeProgram(Program):
             names = self.route, self.solver
             return [without_optimum(cp.INFEASIBLE, self.sign, *names, settings.tol)] * len(lams)
         solutions = []
-        for solved, lam in zip(solve_path(self.composite, lams, settings), lams.tolist()):
+        path = solve_path(self.composite, lams, settings, self.budget)
+        for solved, lam in zip(path, lams.tolist()):
             solutions.append(self._solution(solved, lam, settings))
             if settings.progress:
                 settings.progress(1)

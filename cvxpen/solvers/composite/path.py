@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -49,12 +50,15 @@ def algorithms(problem: Composite) -> list[Algorithm]:
     return [*chosen, Splitting()]
 
 
-def solve_path(problem: Composite, lams: Array, settings: Settings) -> Iterator[Solved]:
-    """Solve at each lam, starting from the last answer."""
+def solve_path(
+    problem: Composite, lams: Array, settings: Settings, budget: int | None = None
+) -> Iterator[Solved]:
+    """Solve at each lam, starting from the last answer, and give up after `budget` iterations."""
     chosen, point = algorithms(problem), None
+    limits = replace(settings, max_iter=settings.max_iter or budget)
     for lam in lams.tolist():
         fixed = problem.at(lam)
-        solved = solve(point.on(fixed) if point else settled(fixed.origin()), chosen, settings)
+        solved = solve(point.on(fixed) if point else settled(fixed.origin()), chosen, limits)
         point = solved.audit.point if solved.audit.certificate.ok or settings.limited else None
         yield solved
 
