@@ -27,13 +27,15 @@ def regression(
     Args:
         X: An array, a sparse matrix or a data frame. A categorical column becomes indicators.
         y: The response.
-        penalty: A function from the coefficients to a convex, scalar CVXPY expression.
+        penalty: A function from the coefficients to a convex, scalar CVXPY expression, or a
+            `Penalty`.
         constraints: A function from the coefficients to a list of CVXPY constraints.
         lam: The penalty's weight. It may be left out for `path` and `cv`.
         **options: The keywords below, which every regression method takes.
 
     Keyword Args:
-        family: "gaussian" for F = ½ Σ w_i (y_i - η_i)², or "binomial" for the logistic loss.
+        family: "gaussian" for F = ½ Σ w_i (y_i - η_i)², or "binomial", "poisson", "huber",
+            "multinomial" or "cox". With several responses or classes, β has a column for each.
         sample_weight: The row weights w, which are scaled to sum to one.
         offset: A fixed term of the linear predictor.
         penalty_factor: f_j for each column, used as given: 0 leaves it unpenalised, and inf leaves
@@ -43,6 +45,10 @@ def regression(
         standardize: Let the penalty act on s_j β_j, where s_j is the column's standard deviation.
             Coefficients, bounds and constraints stay on the original scale.
         fit_intercept: Whether there is an unpenalised b0.
+        grouped: In the lasso family, select a feature for all columns of β or for none.
+        ties: For "cox", the rule for tied times: "efron" or "breslow".
+        strata: For "cox", a label for each row. Each stratum has its own baseline hazard.
+        huber_delta: For "huber", the residual beyond which the loss is linear.
     """
     for name, function in ("penalty", penalty), ("constraints", constraints):
         if function is not None and not callable(function):

@@ -144,3 +144,11 @@ def test_bad_penalties_are_named():
         cvxpen.regression(X, y, penalty=cp.abs)
     with pytest.raises(cvxpen.NotConvexError):
         cvxpen.regression(X, y, penalty=cp.min)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("penalty", [fused, lambda b: cp.norm1(cp.diff(b, 2))])
+def test_at_lam_zero_the_fit_is_least_squares(penalty):
+    X, y = data()
+    fit = cvxpen.regression(X, y, penalty=penalty, lam=0).solve(solver="fast", tol=1e-12)
+    assert_allclose(fit.coef, np.linalg.lstsq(X - X.mean(axis=0), y)[0], atol=1e-5)

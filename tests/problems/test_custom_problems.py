@@ -1,4 +1,7 @@
 import re
+from pathlib import Path
+
+import pytest
 
 from problems import cross_check_solver, custom_penalty, reference_solve
 
@@ -21,3 +24,17 @@ def test_both_routes_give_the_closed_form(capsys):
 def test_only_the_tight_answer_passes(capsys):
     cross_check_solver.main()
     assert re.findall(r"Cross-check: (\w+)", capsys.readouterr().out) == ["FAILED", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [
+        ("custom-penalties", "Certificate(ok"),
+        ("reference-solving", "Certificate(ok"),
+        ("cross-checking", "candidate: duality gap"),
+    ],
+)
+def test_the_manuals_examples_run(page, printed, capsys):
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert printed in capsys.readouterr().out

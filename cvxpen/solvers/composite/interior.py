@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.solvers.composite.model import Goal, Model, Step
+from cvxpen.solvers.composite.splitting import Splitting
 from cvxpen.terms.composite import Block
 from cvxpen.terms.maps import Map, Solve
 from cvxpen.terms.proximal import Function
@@ -37,6 +38,8 @@ class InteriorPoint:
 
     def __call__(self, model: Model, goal: Goal) -> Step:
         kinks, hessian = _Kinks(model), model.hessian
+        if not len(kinks.base):  # as at lam = 0: there is no interior to follow
+            return Splitting()(model, goal)
         bounded = np.isfinite(kinks.limits)
         accuracy = max(1e-4 * min(goal.settings.tol, goal.reduction), 1e-15)
         d, y, parts, stiffness = _start(model, kinks)
