@@ -24,6 +24,7 @@ from cvxpen.terms.vectors import Array, Indices, boundaries
 _SHORTEST_LIST = 2048
 _PAIRS_PER_LISTED = 128  # measuring this share of the pairs costs well under a sweep
 _KEPT_ANCHORS = 2
+_CLEARLY_IN = 1.01  # a gauge
 
 
 class Anchor(NamedTuple):
@@ -147,24 +148,33 @@ class _Pulls:
         self.inside, self.thresholds = inside, thresholds
         self.top, self.outside = np.zeros((2, len(thresholds)))
         self.groups, self.gauges = inside[:0], np.empty(0)
+        self.worst: dict[int, tuple[int, float]] = {}  # outside, for each residual
 
     def add(self, groups: Indices, pulls: Array) -> None:
         gauges = pulls / self.thresholds[:, None, None]
         strongest = gauges.max(axis=1, keepdims=True)
         # The groups of a pair are much alike, and the solver is slower for being given them all.
+        peaks = gauges.max(axis=0)
         named = (gauges == strongest).any(axis=0)
         self.groups = np.append(self.groups, groups[named])
-        self.gauges = np.append(self.gauges, gauges.max(axis=0)[named])
+        self.gauges = np.append(self.gauges, peaks[named])
         self.top = np.maximum(self.top, strongest.max(axis=(1, 2), initial=0.0))
         gauges[:, self._is_inside(groups)] = 0.0
-        self.outside = np.maximum(self.outside, gauges.max(axis=(1, 2), initial=0.0))
+        outside = gauges.max(axis=(1, 2), initial=0.0)
+        for k in np.flatnonzero(outside > np.maximum(self.outside, _CLEARLY_IN)).tolist():
+            place = gauges[k].argmax()
+            self.worst[k] = groups.flat[place], peaks.flat[place]
+        self.outside = np.maximum(self.outside, outside)
 
     def hardest(self, wanted: int) -> tuple[Indices, Array]:
         # Repeated columns repeat many groups. Those tie, and one of them does the work of all.
         order = np.argsort(~self._is_inside(self.groups), kind="stable")
         rounded = np.log(self.gauges[order] + 1e-300).round(13)
         chosen = order[np.unique(rounded, return_index=True)[1][-wanted:]]
-        return self.groups[chosen], self.gauges[chosen]
+        # After a rough solve, a group inside can outrank the worst outside, which must still enter.
+        named = dict(zip(self.groups[chosen].tolist(), self.gauges[chosen].tolist()))
+        named.update(self.worst.values())
+        return np.fromiter(named, np.intp), np.fromiter(named.values(), float)
 
     def _is_inside(self, groups: Indices) -> Array:
         return np.append(self.inside, -1)[self.inside.searchsorted(groups)] == groups
