@@ -13,6 +13,7 @@ from cvxpen.errors import warn
 from cvxpen.results.folds import Fold, Rows, fold_numbers
 from cvxpen.results.measures import Measure
 from cvxpen.results.path import FitType
+from cvxpen.results.plots import lam_axis
 from cvxpen.results.progress import progress_bar
 from cvxpen.results.table import Table
 from cvxpen.results.workers import run_tasks
@@ -109,12 +110,10 @@ class CrossValidation(Generic[FitType]):
                 ax.fill_between(lams, mean - se, mean + se, color=line.get_color(), alpha=0.15)
         ax.axvline(self.lam_min, color="black", linestyle="--", linewidth=1, label="lam_min")
         ax.axvline(self.lam_1se, color="black", linestyle=":", linewidth=1, label="lam_1se")
-        if self.lams.min() > 0:
-            ax.set_xscale("log")
-        elif self.lams.any():
-            ax.set_xscale("symlog", linthresh=self.lams[self.lams > 0].min())
-        ax.set(xlabel="lam", ylabel=f"held-out {self.measure}")
-        ax.legend()
+        lam_axis(ax, self.lams)
+        ax.set_ylabel(f"held-out {self.measure}")
+        for text in ax.legend().get_texts():
+            text.set_parse_math(False)  # a setting may hold the names of columns
         return ax
 
     def __repr__(self) -> str:

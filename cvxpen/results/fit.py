@@ -9,15 +9,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.compiler.program import Balance, Entries
-from cvxpen.data.groups import Groups
+from cvxpen.data.groups import Groups, read_groups
 from cvxpen.data.schema import Schema
 from cvxpen.dsl.penalties import widened
 from cvxpen.families import Family
 from cvxpen.results.kkt import feature_table, group_table, row_table
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
+from cvxpen.results.plots import plot_bars, plot_conditions, plot_curves
 from cvxpen.results.survival import Baseline
-from cvxpen.results.table import Table
+from cvxpen.results.table import Table, labels
 from cvxpen.terms.matrices import Explicit, dense
 from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
@@ -52,6 +53,17 @@ class Layout:
             return entries
         return self.latent[entries // self.width] * self.width + entries % self.width
 
+    @cached_property
+    def shown_groups(self) -> Groups:
+        """The groups that results speak of: the model's own, or else one for each column."""
+        return self.groups or read_groups(None, None, self.schema, self.method)
+
+    def name_of(self, position: int) -> str:
+        """The name of a coefficient, counted in C order."""
+        feature, column = divmod(position, self.width)
+        outputs = self.family.outputs
+        return self.schema.names[feature] + (f" ({outputs[column]})" if outputs else "")
+
     def describe(self, entry: int) -> str:
         """An entry of the parts as an error message should call it."""
         feature, column = divmod(self.positions_of(np.array(entry)).item(), self.width)
@@ -79,6 +91,12 @@ class Deferred:
 
 def _resolved(value: Any) -> Any:
     return (value.compute and value.compute()) if isinstance(value, Deferred) else value
+
+
+def _by_group(by: str) -> bool:
+    if by not in ("feature", "group"):
+        raise ValueError(f'by must be "feature" or "group", not {by!r}.')
+    return by == "group"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,13 +142,16 @@ class Fit(Outcome):
     @property
     def selected_groups(self) -> list[Any]:
         """The labels of the groups that are in. Without groups, the names of the columns."""
-        groups, schema = self._layout.groups, self._layout.schema
-        if groups is None:
-            columns = np.unique(schema.starts.searchsorted(self._support, "right") - 1)
-            return [schema.column_names[j] for j in columns]
-        parts = self._parts.spread((len(groups.members), self._layout.width))
-        lengths = groups.norms(np.abs(parts).max(axis=1))
-        return [groups.names[g] for g in np.flatnonzero(lengths)]
+        return [self._layout.shown_groups.names[g] for g in np.flatnonzero(self._group_norms())]
+
+    def _part_norms(self) -> Array:
+        layout = self._layout
+        parts = self._parts.spread((len(layout.shown_groups.members), layout.width))
+        return np.hypot.reduce(parts, axis=1, initial=0.0)  # squares could underflow
+
+    def _group_norms(self) -> Array:
+        groups = self._layout.shown_groups
+        return np.hypot.reduceat(self._part_norms()[groups.members], groups.starts[:-1])
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
         """offset + intercept + X @ coef."""
@@ -169,15 +190,45 @@ class Fit(Outcome):
         """The probability of surviving past each time: exp(-H), with H as `cumulative_hazard`."""
         return np.exp(-self.cumulative_hazard(X, times, strata, offset))
 
-    def summary(self) -> Table:
-        """The intercept and the coefficients that are not zero, by name."""
-        family = self._layout.family
-        rows = np.concatenate([[self.intercept], self.coef[self._support]])
-        headings = [f"coef {output}" for output in family.outputs] or ["coef"]
-        shown = slice(not family.has_intercept, None)
-        numbers = dict(zip(headings, rows.reshape(len(rows), -1)[shown].T))
-        names = ["(intercept)", *self.selected][shown]
-        return Table({"feature": names, **numbers}, f"{self!r}\n{self.certificate!r}")
+    def summary(self, by: str = "feature") -> Table:
+        """What is in the model, by name.
+
+        By "feature", that is the intercept and the coefficients that are not zero. By "group", it
+        is each selected group's size, how many of its features are in, and the Euclidean norm of
+        its coefficients. Without groups, each column of the data counts as one.
+        """
+        columns = self._group_columns() if _by_group(by) else self._feature_columns()
+        return Table(columns, f"{self!r}\n{self.certificate!r}")
+
+    def _feature_columns(self) -> dict[str, Any]:
+        layout, support = self._layout, self._support
+        columns: dict[str, Any] = {"feature": ["(intercept)", *self.selected]}
+        groups = layout.groups
+        if groups and layout.latent is None and groups.names != layout.schema.column_names:
+            columns["group"] = labels(["", *groups.by_member(labels(groups.names))[support]])
+        rows = np.concatenate([[self.intercept], self.coef[support]])
+        headings = [f"coef {output}" for output in layout.family.outputs] or ["coef"]
+        columns.update(zip(headings, rows.reshape(len(rows), -1).T))
+        return {name: values[not layout.family.has_intercept :] for name, values in columns.items()}
+
+    def _group_columns(self) -> dict[str, Any]:
+        groups, norms = self._layout.shown_groups, self._group_norms()
+        columns = {
+            "group": labels(groups.names),
+            "size": np.diff(groups.starts),
+            "nonzero": np.add.reduceat(self._part_norms()[groups.members] > 0, groups.starts[:-1]),
+            "norm": norms,
+        }
+        return {name: values[norms > 0] for name, values in columns.items()}
+
+    def plot(self, ax: Any = None, by: str = "feature", max_rows: int = 30) -> Any:
+        """Draw the largest coefficients, or norms of groups, as named bars. Return the axes."""
+        if _by_group(by):
+            table = self._group_columns()
+            return plot_bars(table["group"], {"": table["norm"]}, "norm", ax, max_rows)
+        coef = self.coef[self._support].reshape(-1, self._layout.width)
+        series = dict(zip(self._layout.family.outputs or [""], coef.T))
+        return plot_bars(self.selected, series, "coefficient", ax, max_rows)
 
     def kkt_table(self, by: str | None = None) -> Table:
         """Why each "feature" or "group" is in or out; by group if the model has groups.
@@ -209,6 +260,17 @@ class Fit(Outcome):
             return row_table(names, parts, balance)
         return feature_table(names, parts, balance, groups, layout.family.outputs)
 
+    def plot_kkt(self, ax: Any = None, by: str | None = None, max_rows: int = 30) -> Any:
+        """Draw `kkt_table`, and return the axes.
+
+        The largest of what is in comes first, and then what is nearest to coming in.
+        """
+        return plot_conditions(self.kkt_table(by), ax, max_rows)
+
+    def _counts(self) -> dict[str, int]:
+        groups = {} if self._layout.groups is None else {"groups": len(self.selected_groups)}
+        return {"features": len(self._support), **groups}
+
     def detached(self) -> Self:
         return replace(self, _balance=_resolved(self._balance), _baseline=_resolved(self._baseline))
 
@@ -224,9 +286,11 @@ class Fit(Outcome):
 
     def __repr__(self) -> str:
         layout = self._layout
+        size = f"{len(self._support)} of {layout.schema.size} features"
+        if layout.groups is not None:
+            size += f", {len(self.selected_groups)} of {len(layout.groups.names)} groups"
         return (
-            f"Fit({layout.family.name} {layout.method}, lam={self.lam:.4g}, "
-            f"{len(self._support)} of {layout.schema.size} features, {self.status})"
+            f"Fit({layout.family.name} {layout.method}, lam={self.lam:.4g}, {size}, {self.status})"
         )
 
 
@@ -269,6 +333,18 @@ class CoefficientPath(Path[Fit]):
     def predict_class(self, X: Any, offset: Any = None) -> np.ndarray:
         """The most likely class, with a row for each lam."""
         return self[0]._layout.family.classify(self.linear_predictor(X, offset))
+
+    def plot(self, ax: Any = None, by: str = "feature", max_curves: int = 300) -> Any:
+        """Draw each coefficient, or the norm of each "group", against lam. Return the axes.
+
+        Of the curves with the most area under them, `max_curves` are drawn and nine are named.
+        """
+        layout = self[0]._layout
+        if _by_group(by):
+            norms, names = np.array([fit._group_norms() for fit in self]), layout.shown_groups.names
+            return plot_curves(self.lams, norms, names.__getitem__, "norm", ax, max_curves)
+        coefs = self.sparse_coefs
+        return plot_curves(self.lams, coefs, layout.name_of, "coefficient", ax, max_curves)
 
     def apply(self, columns: Callable[[Indices], Explicit]) -> Array:
         """intercept + X @ coef for each lam, given a way to get only the columns that are used."""

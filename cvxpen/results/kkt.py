@@ -4,7 +4,7 @@ import numpy as np
 
 from cvxpen.compiler.program import Balance
 from cvxpen.data.groups import Groups
-from cvxpen.results.table import Table
+from cvxpen.results.table import Table, labels
 from cvxpen.terms.vectors import Array
 
 
@@ -20,7 +20,7 @@ def feature_table(
     if outputs:
         columns["output"] = np.tile(outputs, len(names))
     if groups is not None:
-        columns["group"] = groups.by_member(_objects(groups.names))
+        columns["group"] = groups.by_member(labels(groups.names))
     numbers = {"coef": coef, "association": balance.association, "threshold": balance.l1}
     return Table({**columns, **numbers, "status": np.where(coef != 0, "in", "out")})
 
@@ -32,7 +32,7 @@ def group_table(groups: Groups, coef: Array, balance: Balance) -> Table:
     excess = groups.norms(np.maximum(pull - balance.l1, 0.0) * (balance.weight > 0))
     lengths = groups.norms(coef)
     columns = {
-        "group": _objects(groups.names),
+        "group": labels(groups.names),
         "norm": lengths,
         "association": np.where(weight > 0, excess, groups.norms(pull)),
         "threshold": np.where(weight > 0, weight, groups.norms(balance.l1)),
@@ -46,7 +46,3 @@ def row_table(names: np.ndarray, coef: Array, balance: Balance) -> Table:
     rows = Groups(list(names), np.arange(len(coef)), starts, ones, ones == 0)
     columns = group_table(rows, coef, balance).columns
     return Table({"feature": columns.pop("group"), **columns})
-
-
-def _objects(labels: list[object]) -> np.ndarray:
-    return np.fromiter(labels, object, len(labels))

@@ -33,6 +33,10 @@ class Outcome:
         """The same fit, with no reference left to its model or the training data."""
         return self
 
+    def _counts(self) -> dict[str, int]:
+        """How many of each kind of thing are in the model."""
+        return {}
+
 
 def outcome_of(
     solution: Solution, lam: float

@@ -53,6 +53,13 @@ class Path(Sequence[FitType]):
                 return fit
         return self._model_for("solve at a new lam").path([lam], **self._options)[0].detached()
 
+    def summary(self) -> Table:
+        """At each lam, the size of the model, its objective and its status."""
+        counts = [fit._counts() for fit in self]
+        sizes = {name: [count[name] for count in counts] for name in counts[0]}
+        ends = {"objective": self.objectives, "status": [fit.status for fit in self]}
+        return Table({"lam": self.lams, **sizes, **ends}, repr(self))
+
     def criteria(self, gamma: float = 1.0) -> Table:
         """The degrees of freedom and three information criteria at each lam. Less is better.
 

@@ -1,6 +1,6 @@
 """A small table that prints well and converts to any data frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -35,29 +35,52 @@ class Table:
         """The table as a Polars frame."""
         import polars
 
-        return polars.DataFrame({name: values.tolist() for name, values in self.columns.items()})
+        # Labels may be of mixed types, which a Polars column cannot hold.
+        lists = {name: values.tolist() for name, values in self.columns.items()}
+        return polars.DataFrame(lists, strict=False)
 
-    def _cells(self) -> tuple[list[list[str]], str]:
-        rows = zip(*(values[:_SHOWN].tolist() for values in self.columns.values()))
-        cells = [[f"{v:.6g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
-        hidden = len(self) - _SHOWN
-        return [list(self.columns), *cells], f"... and {hidden} more rows" if hidden > 0 else ""
-
-    def __repr__(self) -> str:
-        cells, footer = self._cells()
+    def to_text(self, max_rows: int | None = None) -> str:
+        """The table as aligned text. Unlike `print`, it leaves no row out unless told to."""
+        cells, footer = self._cells(max_rows)
         widths = [max(map(len, column)) for column in zip(*cells)]
-        pads = [
-            str.rjust if values.dtype.kind in "fi" else str.ljust
-            for values in self.columns.values()
-        ]
+        pads = [str.rjust if side == "right" else str.ljust for side in self._sides()]
         lines = [
             "  ".join(pad(c, w) for pad, c, w in zip(pads, row, widths)).rstrip() for row in cells
         ]
         return "\n".join(filter(None, [self.title, *lines, footer]))
 
+    def _cells(self, max_rows: int | None) -> tuple[list[list[str]], str]:
+        rows = list(zip(*(values[:max_rows].tolist() for values in self.columns.values())))
+        cells, hidden = (
+            [list(map(_text, row)) for row in (self.columns, *rows)],
+            len(self) - len(rows),
+        )
+        return cells, f"... and {hidden} more row{'s' * (hidden > 1)}" if hidden else ""
+
+    def _sides(self) -> list[str]:
+        return ["right" if v.dtype.kind in "fi" else "left" for v in self.columns.values()]
+
+    def __repr__(self) -> str:
+        return self.to_text(_SHOWN)
+
     def _repr_html_(self) -> str:
-        (head, *rows), footer = self._cells()
-        body = ["".join(f"<th>{escape(cell)}</th>" for cell in head)]
-        body += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
-        caption = f"<caption>{escape(self.title)}</caption>" if self.title else ""
-        return f"<table>{caption}{''.join(f'<tr>{row}</tr>' for row in body)}</table>{footer}"
+        def line(tag: str, cells: list[str]) -> str:
+            cell = f'<{tag} style="text-align: {{}}">{{}}</{tag}>'
+            return f"<tr>{''.join(map(cell.format, self._sides(), map(escape, cells)))}</tr>"
+
+        (head, *rows), footer = self._cells(_SHOWN)
+        title = "<br>".join(map(escape, self.title.splitlines()))
+        body = "".join(line("td", row) for row in rows)
+        table = f"<table><thead>{line('th', head)}</thead><tbody>{body}</tbody></table>"
+        # These classes keep a notebook from typesetting whatever lies between two dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}{footer}</div>'
+
+
+def labels(values: Sequence[Any]) -> np.ndarray:
+    """A column of labels that stay as they were given, be they numbers, text or tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def _text(value: Any) -> str:
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else repr(text)  # a line break would tear the table

@@ -128,6 +128,9 @@ class GraphicalFit(Outcome):
         values = -upper.data / roots[upper.row] / roots[upper.col]
         return sp.coo_array((values, (upper.row, upper.col)), upper.shape)
 
+    def _counts(self) -> dict[str, int]:
+        return {"edges": self.n_edges}
+
     def _log_det(self) -> float:
         precision = self._precision
         return sum(log_det(submatrix(precision, block)) for block in blocks_of(precision))
@@ -149,4 +152,6 @@ class GraphicalPath(Path[GraphicalFit]):
     def plot(self, ax: Any = None, max_edges: int = 300) -> Any:
         """Draw the strongest edges' partial correlations against lam, and return the axes."""
         edges = [fit._edges() for fit in self]
-        return plot_path(self.lams, edges, self[0].feature_names, ax, max_edges)
+        return plot_path(
+            self.lams, edges, self[0].feature_names, "partial correlation", ax, max_edges
+        )

@@ -15,6 +15,7 @@ from cvxpen.results.graphical.path_plot import plot_path
 from cvxpen.results.interactions.scaling import Effects, Scaling
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
+from cvxpen.results.plots import plot_curves
 from cvxpen.results.table import Table
 from cvxpen.terms.vectors import Array, Indices
 
@@ -192,6 +193,9 @@ class InteractionFit(Outcome):
         names, by_level = [scaling.names[j] for j in shown], coded[edges.row] | coded[edges.col]
         return plot_graph(among, names, ax, kinds, labels, unsigned=by_level)
 
+    def _counts(self) -> dict[str, int]:
+        return {"main_effects": len(self.selected), "interactions": len(self.interactions)}
+
     def _original(self) -> Effects:
         return self._setting.scaling.original(self.standardized)
 
@@ -272,6 +276,10 @@ class InteractionPath(Path[InteractionFit]):
     def plot(self, ax: Any = None, max_interactions: int = 300) -> Any:
         """Draw the standardised sizes of the strongest interactions against lam."""
         edges, names = [fit._edges() for fit in self], self[0]._setting.scaling.names
-        ax = plot_path(self.lams, edges, names, ax, max_interactions)
-        ax.set_ylabel("standardised interaction")
-        return ax
+        return plot_path(self.lams, edges, names, "standardised interaction", ax, max_interactions)
+
+    def plot_main_effects(self, ax: Any = None, max_curves: int = 300) -> Any:
+        """Draw the standardised sizes of the strongest main effects against lam."""
+        sizes, names = np.array([fit._main_sizes() for fit in self]), self[0]._setting.scaling.names
+        label = "standardised main effect"
+        return plot_curves(self.lams, sizes, names.__getitem__, label, ax, max_curves)

@@ -16,6 +16,7 @@ from cvxpen.families.multinomial import Multinomial
 from cvxpen.results.fit import Fit, Layout
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
+from cvxpen.results.plots import plot_bars, plot_curves
 from cvxpen.results.table import Table
 from cvxpen.terms.vectors import Array, Indices
 
@@ -44,6 +45,12 @@ class Grouping(NamedTuple):
         if self.by_row or family.classes is None:
             return family
         return AgainstTheRest(family.classes, family.outputs)
+
+    @property
+    def headings(self) -> list[str]:
+        """A name for each coefficient of a feature: its group, and any output within that."""
+        ends = [f" {output}" for output in self.layout.family.outputs * self.by_row] or [""]
+        return [f"{label}{end}" for label in self.labels for end in ends]
 
     def read(self, sample_groups: Any, n: int) -> Indices | None:
         """The group of each new row."""
@@ -129,13 +136,24 @@ class GroupedFit(Outcome):
 
     def summary(self) -> Table:
         """The intercepts and the features that are in, with a column for each group."""
-        coef, outputs = self.coef, self._grouping.layout.family.outputs
+        coef = self.coef
         rows = np.concatenate([self.intercept[None], coef.swapaxes(0, 1)[self._support(coef)]])
-        ends = [f" {output}" for output in outputs * self._grouping.by_row] or [""]
-        headings = [f"coef {label}{end}" for label in self.groups for end in ends]
+        headings = [f"coef {heading}" for heading in self._grouping.headings]
         numbers = dict(zip(headings, rows.reshape(len(rows), -1).T))
         names = ["(intercept)", *self.selected]
         return Table({"feature": names, **numbers}, f"{self!r}\n{self.certificate!r}")
+
+    def plot(self, ax: Any = None, max_rows: int = 30) -> Any:
+        """Draw the largest coefficients as named bars, a colour to a group. Return the axes."""
+        series = dict(zip(self._grouping.headings, self._by_feature()[self._support(self.coef)].T))
+        return plot_bars(self.selected, series, "coefficient", ax, max_rows)
+
+    def _by_feature(self) -> Array:
+        """The coefficients, with a row for each feature and a column for each heading."""
+        return self.coef.swapaxes(0, 1).reshape(self._grouping.layout.schema.size, -1)
+
+    def _counts(self) -> dict[str, int]:
+        return {"features": len(self.selected)}
 
     @staticmethod
     def _support(coef: Array) -> Indices:
@@ -214,6 +232,13 @@ class PretrainedPath(Path[PretrainedFit]):
     def intercepts(self) -> Array:
         """The intercepts, by lam and then by group."""
         return np.array([fit.intercept for fit in self])
+
+    def plot(self, ax: Any = None, max_curves: int = 300) -> Any:
+        """Draw each group's coefficients against lam, and return the axes."""
+        features, headings = self[0].feature_names, self[0]._grouping.headings
+        names = [f"{feature} ({heading})" for feature in features for heading in headings]
+        coefs = np.array([fit._by_feature().ravel() for fit in self])
+        return plot_curves(self.lams, coefs, names.__getitem__, "coefficient", ax, max_curves)
 
 
 def joint_outcome(
