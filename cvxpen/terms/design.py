@@ -43,8 +43,16 @@ class Design:
         self._position = self.block * self.edges[-1] + self.source
 
     @cached_property
-    def _screens(self) -> list[Screen]:
-        return [Screen(matrix) for matrix in self.matrices]
+    def _screens(self) -> list[tuple[Screen, slice]]:
+        """Each matrix's screen, and the runs that it needs: often those of a single block."""
+        screens = []
+        for matrix, start, stop in zip(self.matrices, self.edges, self.edges[1:]):
+            blocks = self.block[(start <= self.source) & (self.source < stop)]
+            alone = len(blocks) > 0 and blocks.min() == blocks.max()
+            screens.append(
+                (Screen(matrix), slice(blocks[0], None, self.blocks) if alone else slice(None))
+            )
+        return screens
 
     def reordered(self, order: Indices, factors: Array) -> "Design":
         """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
@@ -64,15 +72,16 @@ class Design:
 
     def screen(self, residuals: Array) -> Products:
         """`correlate`, only as exactly as screening needs, and not yet laid out by coordinate."""
-        runs = residuals.reshape(-1, self.n)
+        count, runs = len(residuals), residuals.reshape(-1, self.n)
         lengths = np.sqrt(np.vecdot(runs, runs)) + 1e-300
         products = np.empty((len(runs), self.edges[-1]))
-        for screen, start, stop in zip(self._screens, self.edges, self.edges[1:]):
-            screen.fill(runs, lengths, products[:, start:stop])
-        errors = np.concatenate([screen.errors for screen in self._screens])
-        longest = lengths.reshape(len(residuals), -1).max(axis=1)
-        products = products.reshape(len(residuals), -1)
-        return Products(products, self._position, self.scale, np.tile(errors, self.blocks), longest)
+        for (screen, rows), start, stop in zip(self._screens, self.edges, self.edges[1:]):
+            screen.fill(runs[rows], lengths[rows], products[rows, start:stop])
+        errors = np.tile(
+            np.concatenate([screen.errors for screen, _ in self._screens]), self.blocks
+        )
+        longest = lengths.reshape(count, -1).max(axis=1)
+        return Products(products.reshape(count, -1), self._position, self.scale, errors, longest)
 
     def times(self, x: Array) -> Array:
         """``A @ x``, with columns as they were given: not centred."""

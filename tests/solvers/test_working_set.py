@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import cvxpen
 from problems.benchmarks import workloads
+from tests.clarabel import clarabel_value
 
 
 def assert_stationary(X, y, path, size=1, l1_ratio=1.0, mean=lambda eta: eta, rtol=3e-3):
@@ -109,3 +110,13 @@ def test_least_squares_on_dependent_columns_does_not_drift(seed):
     fit, design = cvxpen.lasso(X, y).solve(0.0), np.c_[X, np.ones(200)]
     assert_allclose(fit.predict(X), design @ np.linalg.lstsq(design, y)[0], atol=1e-9)
     assert np.abs(fit.coef).max() < 10
+
+
+def test_a_sparse_group_lasso_from_which_many_coordinates_must_leave():
+    X, y, groups = workloads.regression(639, 200, 400, group_size=10, corr=0.999)
+    weights = np.random.default_rng(0).exponential(size=200) ** 3
+    model = cvxpen.sparse_group_lasso(
+        X + 5, y, groups=groups, sample_weight=weights, fit_intercept=False
+    )
+    fit = model.solve(1e-4 * model.lam_max)
+    assert fit.objective == pytest.approx(clarabel_value(model.problem), rel=1e-5)

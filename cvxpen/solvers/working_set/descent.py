@@ -25,7 +25,8 @@ _PATIENCE = 30  # rounds without progress before giving up
 _SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
 _MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved for again
 _WELL_OUT = 0.9  # a gauge
-_MOST_STEPS = 50
+_MOST_STEPS = 100
+_WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
 _FORCING = 0.01  # where the model is not exact, solving it more closely than this is wasted
 
 
@@ -132,7 +133,8 @@ def _newton(
     )
     count = find_face(face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam)
     exact = loss.quadratic() and kind != COORDINATES
-    for _ in range(_MOST_STEPS // 8 if kind == COORDINATES else _MOST_STEPS):
+    whole_steps = 0
+    for _ in range(_MOST_STEPS):
         count, work = keep_free(face, columns, count, point.x, vectors)
         keys = face.keys[:count]
         linearise(face, columns, penalty, keys, point, vectors, lam, tol)
@@ -148,7 +150,8 @@ def _newton(
         share = advance(problem, point, room, lam)
         if share == 0 or (exact and solved and share == 1 and unclipped and tol > 0):
             return
-        if kind == COORDINATES and share < 1 and unclipped:
+        whole_steps += unclipped
+        if kind == COORDINATES and ((unclipped and share < 1) or whole_steps > _WHOLE_STEPS):
             return  # a group is near its kink, which a step on the lengths handles better
 
 
