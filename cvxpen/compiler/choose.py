@@ -13,7 +13,7 @@ from cvxpen.compiler.cone_size import measure
 from cvxpen.compiler.conic import ConicProgram
 from cvxpen.compiler.grid import search_start
 from cvxpen.compiler.lowerings import LOWERINGS
-from cvxpen.compiler.program import Program, Solution, Values
+from cvxpen.compiler.program import CONIC_REACH, Program, Solution, Values
 from cvxpen.compiler.reading import read
 from cvxpen.dsl.private import holding
 from cvxpen.errors import CompilerWarning, ConvergenceWarning, UnsupportedError, warn
@@ -21,7 +21,6 @@ from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array
 
 SOLVERS = ("auto", "fast", "conic")
-_CONIC_REACH = 1e-8  # a conic solver does not get reliably closer than this
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Compiled:
         if not (stalled and self.solver == "auto" and self._conic.size.solvers()):
             return solution
         certificate = solution.certificate
-        reachable = not replace(certificate, tol=max(certificate.tol, _CONIC_REACH)).ok
+        reachable = not replace(certificate, tol=max(certificate.tol, CONIC_REACH)).ok
         if not (
             certificate.gap is None or (reachable and isinstance(self.program, CompositeProgram))
         ):

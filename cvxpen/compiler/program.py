@@ -13,6 +13,7 @@ from cvxpen.certificates.certificate import Certificate
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array, Indices
 
+CONIC_REACH = 1e-8  # a conic solver does not get reliably closer than this
 Values = Mapping[int, Any]  # an array for each variable or constraint, by its id
 
 

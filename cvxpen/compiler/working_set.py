@@ -10,7 +10,7 @@ import numpy as np
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.gap import certify_points, evaluate, transfer
 from cvxpen.certificates.recession import escaping_coordinates
-from cvxpen.compiler.program import Entries, Program, Solution, Values, status_of
+from cvxpen.compiler.program import CONIC_REACH, Entries, Program, Solution, Values, status_of
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.lam_max import Onset, find_onset
@@ -36,6 +36,10 @@ class WorkingSetProgram(Program):
     @abstractmethod
     def encode(self, values: Values, lam: float) -> tuple[Start, float, float]:
         """The nearest feasible point with the required groups, the distance to it, and its size."""
+
+    @abstractmethod
+    def values_of(self, solution: Solution) -> Values:
+        """Each variable's value in full."""
 
     @abstractmethod
     def names(self, coordinates: Indices) -> list[str]:
@@ -104,6 +108,29 @@ class WorkingSetProgram(Program):
         """The point, with its gap measured from the witness's dual point if that is closer."""
         excess = float(point.objective - witness.objective)
         return point._replace(certificate=transfer(point.certificate, excess, witness.certificate))
+
+    def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
+        lams, solver = np.array([lam]), solution.solver
+        witness = self.witness(self.encode(self.values_of(solution), lam)[0], lam, settings)
+        cleaned = self.cleaned(solution, self.solutions([witness], lams, settings)[0], lam)
+        point = self.witnessed(self.judge(self.encode(cleaned, lam)[0], lam, settings), witness)
+        if (settings.tol < CONIC_REACH or not point.certificate.ok) and not settings.limited:
+            certificate = replace(witness.certificate, tol=settings.tol)
+            point, solver = witness._replace(certificate=certificate), f"{solver}, polished"
+        refined = self.solutions([point], lams, settings)[0]
+        duals = solution.duals if solver == solution.solver else self.duals(refined, lam)
+        return replace(
+            refined,
+            route=solution.route,
+            solver=solver,
+            iterations=solution.iterations,
+            duals=duals,
+        )
+
+    def cleaned(self, rough: Solution, exact: Solution, lam: float) -> Values:
+        """The values of a conic answer, with the zeros of an exact one."""
+        zeros = {key: value == 0 for key, value in self.values_of(exact).items()}
+        return {key: np.where(zeros[key], 0.0, x) for key, x in self.values_of(rough).items()}
 
     def lam_max(self) -> float | None:
         return self._onset and self._onset.lam_max

@@ -1,16 +1,13 @@
 """Running independent tasks through joblib, with one BLAS thread for each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
 from numbers import Integral
-from threading import Lock
 from typing import Any, TypeVar
 
 from cvxpen.errors import holding_warnings
+from cvxpen.terms.threads import one_blas_thread
 
 Result = TypeVar("Result")
-_lock, _limits, _users = Lock(), ExitStack(), 0
 
 
 def run_tasks(
@@ -29,34 +26,10 @@ def run_tasks(
         mmap_mode="c",  # kernels are compiled for writable arrays
         return_as="generator" if streams else "list",
     )
-    with _one_blas_thread():
+    with one_blas_thread():
         yield from parallel(delayed(_run)(function, task) for task in tasks)
 
 
 def _run(function: Callable[[Any], Result], task: Any) -> tuple[Result, list[Warning]]:
-    with _one_blas_thread(), holding_warnings() as warnings:
+    with one_blas_thread(), holding_warnings() as warnings:
         return function(task), warnings
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the first in sets it and the last out lifts it."""
-    global _users
-    with _lock:
-        if not _users:
-            _limits.enter_context(_thread_pools().limit(limits=1))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limits.close()
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")

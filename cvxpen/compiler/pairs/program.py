@@ -1,7 +1,5 @@
 """What the programs of hierNet and glinternet do alike."""
 
-from dataclasses import replace
-
 import cvxpy as cp
 import numpy as np
 
@@ -15,8 +13,6 @@ from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.pairs.search import PairFeatures
 from cvxpen.terms.regression import Regression
 from cvxpen.terms.vectors import Array, Indices
-
-_CONIC_REACH = 1e-8  # an interior-point method does not get reliably closer than this
 
 
 class PairProgram(WorkingSetProgram):
@@ -46,28 +42,7 @@ class PairProgram(WorkingSetProgram):
     def loose_groups(self) -> Indices | None:
         return None if self.rate[0] else np.empty(0, np.intp)
 
-    def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
-        values, lams = self.values_of(solution), np.array([lam])
-        witness = self.witness(self.encode(values, lam)[0], lam, settings)
-        exact = self.values_of(self.solutions([witness], lams, settings)[0])
-        cleaned = {key: np.where(exact[key] == 0, 0.0, value) for key, value in values.items()}
-        point = self.witnessed(self.judge(self.encode(cleaned, lam)[0], lam, settings), witness)
-        solver = solution.solver
-        if (settings.tol < _CONIC_REACH or not point.certificate.ok) and not settings.limited:
-            certificate = replace(witness.certificate, tol=settings.tol)
-            point, solver = witness._replace(certificate=certificate), f"{solver}, polished"
-        refined = self.solutions([point], lams, settings)[0]
-        duals = solution.duals if solver == solution.solver else self.duals(refined, lam)
-        return replace(
-            refined,
-            route=solution.route,
-            solver=solver,
-            iterations=solution.iterations,
-            duals=duals,
-        )
-
     def values_of(self, solution: Solution) -> Values:
-        """Each variable's value in full."""
         return {variable.id: solution[variable] for variable in self.variables}
 
     def describe_loss(self, n: int, p: int) -> str:

@@ -1,7 +1,5 @@
 """A loss and a separable penalty on listed columns, as a program."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -24,7 +22,6 @@ from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.regression import ListedFeatures, Regression
 from cvxpen.terms.vectors import Array, Indices
 
-_CONIC_REACH = 1e-8  # an interior-point method does not get reliably closer than this
 _SLACK = 1e-7  # a pull this far inside its threshold, relatively, proves a zero
 
 
@@ -147,7 +144,7 @@ class SeparableProgram(WorkingSetProgram):
     def duals(self, solution: Solution, lam: float) -> Values:
         if not (self.box.bounds and solution.primal):
             return {}
-        x = self._flat(self._dense(solution.primal))
+        x = self._flat(self.values_of(solution))
         return self.box.multipliers(x, self.weights.excess(x, self._scores(solution), lam))
 
     def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance:
@@ -161,30 +158,14 @@ class SeparableProgram(WorkingSetProgram):
         weight = np.append(mix @ weights.weight, 0.0)[weights.group]
         return Balance(association[own], (mix @ weights.l1 / weights.unit)[own], weight[own])
 
-    def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
-        values, lams = self._dense(solution.primal), np.array([lam])
-        witness = self.witness(self.encode(values, lam)[0], lam, settings)
-        polished = self.solutions([witness], lams, settings)[0]
-        exact = self._flat(self._dense(polished.primal))
-        pinned = self.weights.pinned(exact, self._scores(polished), lam, self.box, _SLACK)
-        start = self.encode(self._unflat(np.where(pinned, exact, self._flat(values))), lam)[0]
-        point, solver = self.witnessed(self.judge(start, lam, settings), witness), solution.solver
-        if (settings.tol < _CONIC_REACH or not point.certificate.ok) and not settings.limited:
-            certificate = replace(witness.certificate, tol=settings.tol)
-            point, solver = witness._replace(certificate=certificate), f"{solver}, polished"
-        refined = self.solutions([point], lams, settings)[0]
-        duals = solution.duals if solver == solution.solver else self.duals(refined, lam)
-        return replace(
-            refined,
-            route=solution.route,
-            solver=solver,
-            iterations=solution.iterations,
-            duals=duals,
-        )
+    def cleaned(self, rough: Solution, exact: Solution, lam: float) -> Values:
+        x = self._flat(self.values_of(exact))
+        pinned = self.weights.pinned(x, self._scores(exact), lam, self.box, _SLACK)
+        return self._unflat(np.where(pinned, x, self._flat(self.values_of(rough))))
 
     def _scores(self, solution: Solution) -> Array:
         """Minus the loss's derivative in each entry of the variables."""
-        eta = self._predictor(self._flat(self._dense(solution.primal)))
+        eta = self._predictor(self._flat(self.values_of(solution)))
         residual = self.regression.expand(eta)[1].reshape(self.design.blocks, -1)
         if self.intercept:  # it sums to zero, and large column means would magnify its rounding
             residual -= residual.sum(axis=1, keepdims=True) * self.design.weights
@@ -197,8 +178,8 @@ class SeparableProgram(WorkingSetProgram):
         eta = self.regression.offset + self.design.times(entries[self.order] * self.unit)
         return eta - self.intercept.level if self.intercept else eta
 
-    def _dense(self, primal: Mapping[int, Entries]) -> Values:
-        return {u.variable.id: primal[u.variable.id].spread((u.size,)) for u in self.unknowns}
+    def values_of(self, solution: Solution) -> Values:
+        return {unknown.variable.id: solution[unknown.variable] for unknown in self.unknowns}
 
     def _flat(self, values: Values) -> Array:
         return np.concatenate([np.ravel(values[u.variable.id]) for u in self.unknowns], dtype=float)

@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
 from threading import Event
 
 import numpy as np
 import scipy.sparse as sp
-from threadpoolctl import ThreadpoolController
 
 from cvxpen.certificates.log_det import Evidence
 from cvxpen.errors import NoOptimumError
@@ -18,6 +16,7 @@ from cvxpen.solvers.graphical.start import Warm
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import assemble, submatrix
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.threads import blas_threads, one_blas_thread
 
 _WORTH_A_THREAD = 150
 
@@ -99,19 +98,14 @@ def _each(
 ) -> list[Answer]:
     """Use as many threads as the BLAS may, so that one setting governs both."""
     large = sum(len(block) >= _WORTH_A_THREAD for block in blocks)
-    threads = min(large, *(pool["num_threads"] for pool in _blas().info()), 64) if large > 1 else 1
+    threads = min(large, blas_threads()) if large > 1 else 1
     if threads == 1:
         return [solve(block) for block in blocks]
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         try:
             return list(pool.map(solve, blocks))
         finally:
             abandoned.set()  # After an error or Ctrl-C, the other threads stop at their next turn.
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _refuse_constant_variables(problem: Graphical) -> None:

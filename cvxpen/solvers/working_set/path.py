@@ -17,6 +17,7 @@ from cvxpen.terms.regression import Regression, Restricted, Scan
 from cvxpen.terms.vectors import Array, Indices
 
 _ROUNDS = 1000  # allowed for each lam by default
+_ATTEMPTS = 200  # working sets tried for each lam
 _SMALL = 2**15  # entries of a design that is not worth screening
 _STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
 _LONGEST_RUN = 32
@@ -80,6 +81,7 @@ class _Path:
         self.allowed = settings.max_iter or _ROUNDS
         self.stages = np.full(len(lams), BLANK)
         self.rounds = np.full(len(lams), self.allowed)
+        self.attempts = [0] * len(lams)
         self.tols = np.full(len(lams), float(settings.tol))
         self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
@@ -140,6 +142,8 @@ class _Path:
             else:
                 self.tols[k] /= 100  # the working set was right, so the solver stopped too soon
             hopeless = outside <= 1 and self.tols[k] < 1e-5 * tol
+            self.attempts[k] += 1
+            hopeless |= self.attempts[k] > _ATTEMPTS
             if self.rounds[k] and self.settings.time_left and not hopeless:
                 self.stages[k] = STARTED
                 return
