@@ -265,7 +265,7 @@ class Fit(Outcome):
 
         The largest of what is in comes first, and then what is nearest to coming in.
         """
-        return plot_conditions(self.kkt_table(by), ax, max_rows)
+        return plot_conditions(self.kkt_table(by), self.certificate, ax, max_rows)
 
     def _counts(self) -> dict[str, int]:
         groups = {} if self._layout.groups is None else {"groups": len(self.selected_groups)}

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from cvxpen.certificates.certificate import Certificate
 from cvxpen.results.graph_plot import text_legend
 from cvxpen.results.table import Table
 from cvxpen.terms.vectors import Array, Indices
 
 _COLOURS = [f"C{k}" for k in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  # C7 is grey, like the unnamed curves
 _BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+_DOTS = ("in", "o", "C0"), ("out", "o", "white"), ("held at zero", "s", "white")
 _LONGEST_NAME = 40  # characters; longer ones would squeeze the axes away
 
 
@@ -61,11 +63,16 @@ def plot_bars(
     return ax
 
 
-def plot_conditions(table: Table, ax: Any, limit: int) -> Any:
+def plot_conditions(table: Table, certificate: Certificate, ax: Any, limit: int) -> Any:
     """Draw a KKT table: each association as a dot, on a band that reaches to its threshold."""
-    association, threshold = table["association"], table["threshold"]
+    # Each row is in the units of its own column, until it is divided by its threshold.
+    unit = np.where(table["threshold"] > 0, table["threshold"], table["threshold"].max() or 1.0)
+    association, threshold = table["association"] / unit, table["threshold"] / unit
     signed, inside = "coef" in table, table["status"] == "in"
     sizes, excess = np.abs(table["coef" if signed else "norm"]), np.abs(association) - threshold
+    # At an optimum, only a bound or a group can keep out what is past its threshold.
+    held = ~inside & certificate.ok & (excess > certificate.kkt_residual + 1e-6)
+    excess[held] = -np.inf
     ins, outs = np.flatnonzero(inside), np.flatnonzero(~inside)
     ins, outs = ins[_largest(sizes[ins], limit)], outs[_largest(excess[outs], limit)]
     ins = ins[: limit - min(len(outs), limit // 2)]  # the nearest misses get half of the room
@@ -75,13 +82,15 @@ def plot_conditions(table: Table, ax: Any, limit: int) -> Any:
         names = np.array(list(map("{} ({})".format, names, table["output"][shown])))
     ax, rows, reach = _named_rows(ax, names), np.arange(len(shown)), threshold[shown]
     handles = [ax.barh(rows, reach * (1 + signed), 0.7, -reach * signed, color="0.88")]
-    for chosen, fill in (inside[shown], "C0"), (~inside[shown], "white"):
-        dots = association[shown][chosen], rows[chosen]
-        handles.append(ax.scatter(*dots, facecolor=fill, edgecolor="C0", zorder=2))
-    band = "l1 threshold" if signed and "group" in table else "threshold"
-    text_legend(ax, handles, [band, "in", "out"], **_BESIDE)
+    texts = ["l1 threshold" if signed and "group" in table else "threshold"]
+    for kind, (text, marker, fill) in zip((inside, ~inside & ~held, held), _DOTS):
+        if (chosen := kind[shown]).any():
+            dots = association[shown][chosen], rows[chosen]
+            handles.append(ax.scatter(*dots, marker=marker, facecolor=fill, edgecolor="C0"))
+            texts.append(text)
+    text_legend(ax, handles, texts, **_BESIDE)
     ax.use_sticky_edges = False
-    ax.set_xlabel("association with the residual")
+    ax.set_xlabel("association / threshold" if threshold.any() else "association")
     _note_omissions(ax, len(shown), len(table))
     return ax
 
@@ -90,7 +99,10 @@ def lam_axis(ax: Any, lams: Array) -> None:
     """Put lam along the bottom, on a log scale that makes room for zero if it must."""
     if lams.min() > 0:
         ax.set_xscale("log")
-        ax.tick_params("x", which="minor", labelbottom=lams.max() < 10 * lams.min())
+        if 10 <= lams.max() / lams.min() < 100:  # matplotlib would label one tick, or too many
+            ax.xaxis.get_major_locator().set_params(subs=(1, 3))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.tick_params("x", which="minor", labelbottom=False)
     elif lams.any():
         ax.set_xscale("symlog", linthresh=lams[lams > 0].min())
     ax.set_xlabel("lam")

@@ -74,8 +74,24 @@ def test_a_fit_is_drawn_from_the_largest_coefficient_down():
 def test_the_kkt_plot_keeps_room_for_the_nearest_miss():
     ax = drawn(cvxpen.lasso(FRAME, Y).solve(2.5).plot_kkt, max_rows=2)
     assert rows(ax) == ["_hidden", "<b>"]
-    assert_allclose(widths(ax), [5, 5])
-    assert_allclose(np.vstack([d.get_offsets() for d in ax.collections]), [[-2.5, 0], [2, 1]])
+    assert_allclose(widths(ax), [2, 2])
+    assert_allclose(np.vstack([d.get_offsets() for d in ax.collections]), [[-1, 0], [0.8, 1]])
+
+
+def test_the_kkt_plot_ignores_units_and_gives_a_free_column_no_band():
+    options = {"standardize": True, "penalty_factor": {"_hidden": 0}}
+    ax = drawn(cvxpen.lasso(FRAME * [1, 1, 1e3, 1e-3], Y, **options).solve(2.5).plot_kkt)
+    assert rows(ax) == ["_hidden", r"$\no$", "<b>", "weak"]
+    assert_allclose(widths(ax), [0, 2, 2, 2])
+    dots = np.vstack([d.get_offsets() for d in ax.collections])
+    assert_allclose(dots[:, 0], [0, 1, 0.8, 0.2], atol=1e-9)
+
+
+def test_what_a_bound_keeps_out_is_marked_and_is_no_near_miss():
+    ax = drawn(cvxpen.lasso(FRAME, Y, lower=0).solve(2.5).plot_kkt)
+    assert rows(ax) == [r"$\no$", "<b>", "weak", "_hidden"]
+    assert legend(ax) == ["threshold", "in", "out", "held at zero"]
+    assert_allclose(ax.collections[2].get_offsets(), [[-1.6, 3]])
 
 
 def test_a_stored_path_is_tabled_and_drawn_by_feature_and_by_group():
