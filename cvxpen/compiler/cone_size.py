@@ -13,7 +13,7 @@ from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.custom import Penalised
 from cvxpen.dsl.trees import nodes
 
-_BYTES_PER_ENTRY = 150  # CVXPY's copies of the data, the solver's, and its factorisation
+_BYTES_PER_ENTRY = 250  # CVXPY's copies of the data, the solver's, and its factorisation
 _BYTES_PER_BLOCK_ENTRY = 19
 _LARGEST_ORDER = 24  # of a semidefinite cone for which Clarabel is about as quick as SCS
 
