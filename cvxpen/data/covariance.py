@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.data.arrays import read_number, read_symmetric, read_weights
-from cvxpen.data.schema import Schema, read_features
+from cvxpen.data.row_labels import check_row_order, row_labels, rows_as_columns
+from cvxpen.data.schema import Schema, read_continuous, read_features
 from cvxpen.data.standardise import column_moments
 from cvxpen.terms.graphical import is_symmetric
 from cvxpen.terms.matrices import Explicit, Stored, dense
@@ -26,6 +27,7 @@ class Covariance:
     n_samples: float | None
     rows: Explicit | None = None
     weights: Array | None = None
+    index: Any = None  # the rows' labels
 
     @property
     def labels(self) -> np.ndarray:
@@ -48,22 +50,23 @@ def read_covariance(
         raise ValueError("Pass either a covariance matrix S or rows of observations as data=.")
     n = None if n_samples is None else read_number(n_samples, "n_samples", low=1)
     name = "S" if data is None else "data"
-    matrix, schema = read_features(S if data is None else data, name)
-    for column in schema.levels:
-        raise ValueError(
-            f"Column {schema.column_names[column]!r} of {name} is categorical, but a Gaussian "
-            "graphical model needs numbers. Drop it, or encode it."
-        )
+    matrix, schema = read_continuous(
+        S if data is None else data,
+        name,
+        "graphical_lasso is for continuous data. Drop it, or find each column's neighbours by "
+        "regressing it on the others with group_lasso.",
+    )
     if data is not None:
+        check_row_order(index := row_labels(data), sample_weight=sample_weight)
         found = _of_rows(matrix, read_weights(sample_weight, matrix.shape[0]), schema, standardize)
-        return replace(found, n_samples=n or found.n_samples)
+        return replace(found, n_samples=n or found.n_samples, index=index)
     if sample_weight is not None:
         raise ValueError("sample_weight applies to rows, so it needs data= rather than S.")
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"S must be square, but its shape is {matrix.shape}. Pass observations as data=."
         )
-    S = _symmetric(dense(matrix), "S")
+    S = _symmetric(rows_as_columns(dense(matrix), S), "S")
     if S.diagonal().min() < 0:
         raise ValueError(f"S has a negative variance in {schema.describe(S.diagonal().argmin())}.")
     return _scaled(S, schema, np.zeros(len(S)), standardize, n)
@@ -111,12 +114,13 @@ def read_square(values: Any, name: str, schema: Schema) -> Array:
     matrix, own = read_features(values, name)
     if matrix.shape != (schema.size, schema.size):
         raise ValueError(f"{name} has shape {matrix.shape}, but there are {schema.size} variables.")
+    matrix = rows_as_columns(dense(matrix), values)
     if own.columns is None or schema.columns is None:
-        return dense(matrix)
+        return matrix
     if absent := set(schema.names) - set(own.names):
         raise ValueError(f"{name} lacks the column {min(absent)!r}.")
     order = np.concatenate([own.features_of(column, name) for column in schema.names])
-    return dense(matrix)[np.ix_(order, order)]
+    return matrix[np.ix_(order, order)]
 
 
 def read_pair_weights(values: Any, name: str, schema: Schema) -> Array:
@@ -150,7 +154,11 @@ def read_zeros(zeros: Any, schema: Schema) -> Indices:
             "zeros must be a list of pairs of variables, or a square boolean mask, but its shape "
             f"is {given.shape}."
         )
-    elif given.dtype.kind in "iu" and np.all((given >= 0) & (given < schema.size)):
+    elif (
+        given.dtype.kind in "iu"
+        and not schema.numbered
+        and np.all((given >= 0) & (given < schema.size))
+    ):
         pairs = given.astype(np.intp).reshape(-1, 2)
     else:
         found = [schema.features_of(key, "zeros")[0] for key in given.ravel().tolist()]

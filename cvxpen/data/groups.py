@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.data.arrays import read_floats
+from cvxpen.data.arrays import missing, read_floats
 from cvxpen.data.labels import encode
+from cvxpen.data.row_labels import row_labels
 from cvxpen.data.schema import Schema
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
@@ -51,8 +52,9 @@ def read_groups(
         names, members, starts = schema.column_names, np.arange(schema.size), schema.starts
     elif isinstance(groups, str) or not isinstance(groups, Iterable):
         raise ValueError(f"groups must be a list or a mapping, but it is {groups!r}.")
-    elif isinstance(groups, Mapping):
-        names, (members, starts) = list(groups), _from_lists(groups, schema)
+    elif isinstance(groups, Mapping) or (row_labels(groups) is not None and _is_nested(groups)):
+        lists = dict(groups)
+        names, (members, starts) = list(lists), _from_lists(lists, schema)
     elif _is_nested(groups := groups if hasattr(groups, "dtype") else list(groups)):
         names, (members, starts) = (
             list(range(len(groups))),
@@ -91,12 +93,14 @@ def _is_nested(groups: Any) -> bool:
 
 
 def _labels(groups: Any, schema: Schema) -> np.ndarray:
-    if (named := schema.by_name(groups)) is None:
+    if (named := schema.by_name(groups, "groups")) is None:
         mixed = isinstance(groups, list) and len(set(map(type, groups))) > 1
         return schema.spread(np.asarray(groups, object if mixed else None), "groups")
     labels = np.full(schema.size, None)
     for key, label in named.items():
         labels[schema.features_of(key, "groups")] = label
+    if len(left_out := np.flatnonzero(missing(labels))):
+        raise ValueError(f"groups is missing the label of {schema.describe(left_out[0])}.")
     return labels
 
 
@@ -114,7 +118,8 @@ def _features(keys: Any, schema: Schema, name: str) -> Indices:
     if len(keys) == 0:
         raise ValueError(f"{name} is empty.")
     features = np.asarray(keys)
-    plain = features.dtype.kind in "iu" and features.ndim == 1 and not schema.levels
+    plain = features.dtype.kind in "iu" and features.ndim == 1
+    plain = plain and not (schema.levels or schema.numbered)
     if not (plain and features.min() >= 0 and features.max() < schema.width):
         features = np.concatenate([schema.features_of(key, name) for key in keys])
     if len(set(features.tolist())) < len(features):
@@ -122,14 +127,20 @@ def _features(keys: Any, schema: Schema, name: str) -> Indices:
     return features.astype(np.intp)
 
 
+def _labels_groups(index: Any, names: list[Any]) -> bool:
+    """Whether a series is labelled with the groups' names, rather than just numbered."""
+    if index is None:
+        return False
+    textual = all(any(isinstance(key, str) for key in keys) for keys in (index, names))
+    return textual or set(index) == set(names)
+
+
 def _read_weights(weights: Any, names: list[Any], sizes: Indices) -> Array:
     if weights is None or isinstance(weights, str):
         if weights not in (None, "sqrt"):
             raise ValueError(f'group_weights must be numbers or "sqrt", but it is {weights!r}.')
         return np.ones(len(names)) if weights is None else np.sqrt(sizes)
-    if hasattr(weights, "items") and (
-        isinstance(weights, Mapping) or set(weights.keys()) == set(names)
-    ):
+    if isinstance(weights, Mapping) or _labels_groups(row_labels(weights), names):
         if unknown := list(set(weights.keys()) - set(names)):
             raise ValueError(f"group_weights names {unknown[0]!r}, which is not a group.")
         weights = [weights.get(name, 1.0) for name in names]

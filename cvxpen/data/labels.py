@@ -1,5 +1,6 @@
 """Labels of any type: classes, folds and groups."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,17 @@ def encode(labels: np.ndarray, name: str) -> tuple[np.ndarray, Indices]:
         raise ValueError(f"{name} mixes labels that cannot be sorted together.") from None
 
 
+def match(found: Sequence[Any], codes: Indices, known: Sequence[Any], name: str) -> Indices:
+    """The position among the `known` levels of each entry, which is ``found[code]``."""
+    position = {level: k for k, level in enumerate(known)}
+    if unseen := [level for level in found if level not in position]:
+        raise ValueError(f"{name} has the unseen level {unseen[0]!r}.")
+    return np.array([position[level] for level in found], np.intp)[codes]
+
+
 def read_labels(values: Any, name: str, n: int) -> tuple[np.ndarray, Indices]:
     """`encode` for a label in each of n rows."""
+    if np.ma.is_masked(values):
+        values = np.where(values.mask, np.array(None), values.data)
     mixed = isinstance(values, list | tuple) and len(set(map(type, values))) > 1
     return encode(as_column(np.asarray(values, object if mixed else None), name, n), name)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxpen.data.arrays import read_floats, read_matrix
-from cvxpen.data.labels import encode
+from cvxpen.data.labels import encode, match
 from cvxpen.data.schema import Schema, read_features
 from cvxpen.terms.matrices import dense
 from cvxpen.terms.vectors import Array, Indices
@@ -41,10 +41,7 @@ def recode(X: Any, schema: Schema) -> Array:
     table = table.copy() if schema.levels else table
     for j, levels in schema.levels.items():
         found, codes = encode(table[:, j], f"{_describe(schema, j)} of X")
-        position = {level: code for code, level in enumerate(levels)}
-        if unseen := [level for level in found.tolist() if level not in position]:
-            raise ValueError(f"{_describe(schema, j)} of X has the unseen level {unseen[0]!r}.")
-        table[:, j] = np.array([position[level] for level in found.tolist()])[codes]
+        table[:, j] = match(found.tolist(), codes, levels, f"{_describe(schema, j)} of X")
     for j in range(schema.width if table.dtype == object else 0):
         read_floats(
             table[:, j], f"{_describe(schema, j)} of X, which is not listed as categorical,"

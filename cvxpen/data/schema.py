@@ -1,6 +1,5 @@
 """The columns that a model was given, and the features that they became."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +10,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.data.arrays import read_floats, read_matrix
-from cvxpen.data.labels import encode
+from cvxpen.data.frames import Frame, as_frame
+from cvxpen.data.labels import match
+from cvxpen.data.row_labels import row_labels
+from cvxpen.errors import warn
 from cvxpen.terms.matrices import Explicit
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
@@ -55,29 +57,50 @@ class Schema:
         """A feature as an error message should call it."""
         return f"column {self.names[feature]!r}" if self.columns else f"column {feature}"
 
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether a frame's columns have integer names, and those are not their positions.
+
+        An integer is then a name, as it is in pandas.
+        """
+        return any(_is_integer(c) and c != j for j, c in enumerate(self.columns or ()))
+
     def features_of(self, key: Any, name: str) -> Indices:
         """The features of a column given by name or by position, or a feature given by name."""
-        if isinstance(key, Integral) and not isinstance(key, bool):
+        if _is_integer(key) and not self.numbered:
             if not 0 <= int(key) < self.width:
                 raise ValueError(
                     f"{name} names column {key}, but positions run from 0 to {self.width - 1}."
                 )
             return np.arange(self.starts[int(key)], self.starts[int(key) + 1])
-        if not isinstance(key, str) or key not in self._by_name:
-            raise ValueError(f"{name} names {key!r}, which is not a column of the data.")
-        return np.arange(*self._by_name[key])
+        if str(key) not in self._by_name:
+            hint = " Its columns are named by integers, so an integer is not a position."
+            hint *= _is_integer(key)
+            raise ValueError(f"{name} names {key!r}, which is not a column of the data.{hint}")
+        return np.arange(*self._by_name[str(key)])
 
     @cached_property
     def _by_name(self) -> dict[str, tuple[int, int]]:
         runs = zip(self.column_names, zip(self.starts, self.starts[1:]))
         return {**{name: (j, j + 1) for j, name in enumerate(self.names)}, **dict(runs)}
 
-    def by_name(self, values: Any) -> Mapping[Any, Any] | None:
-        """A mapping, or a series labelled with text, as a mapping; otherwise None."""
-        labelled = hasattr(values, "items") and hasattr(values, "index")
-        if labelled and self.columns and all(isinstance(key, str) for key in values.index):
-            return dict(values.items())
-        return values if isinstance(values, Mapping) else None
+    @property
+    def named(self) -> bool:
+        """Whether the caller gave the columns names."""
+        return self.columns is not None
+
+    def by_name(self, values: Any, name: str) -> Mapping[Any, Any] | None:
+        """A mapping, or a series labelled with names of columns, as a mapping; otherwise None."""
+        if isinstance(values, Mapping):
+            return values
+        if not self.named or (index := row_labels(values)) is None or values.ndim != 1:
+            return None
+        textual = any(isinstance(key, str) for key in index)
+        if not (textual or all(str(key) in self._by_name for key in index)):
+            return None
+        if len(repeated := index[index.duplicated()]):
+            raise ValueError(f"{name} names {repeated[0]!r} more than once.")
+        return dict(values.items())
 
     def spread(self, values: np.ndarray, name: str) -> np.ndarray:
         """An entry for each feature, from one for each column or for each feature."""
@@ -92,7 +115,7 @@ class Schema:
         None stands for the default, and so does a name that is left out.
         """
         result = np.full(self.size, default)
-        if (named := self.by_name(values)) is not None:
+        if (named := self.by_name(values, name)) is not None:
             for key, value in named.items():
                 result[self.features_of(key, name)] = (
                     default if value is None else read_floats(value, name)
@@ -109,94 +132,70 @@ class Schema:
 
     def read(self, X: Any, name: str = "X") -> Explicit:
         """New data as these features. Columns of a frame and their levels are matched by name."""
-        frame = _as_frame(X, name)
+        frame = as_frame(X, name)
         if frame is not None and self.columns is not None:
-            if absent := [column for column in self.columns if column not in frame.columns]:
+            if absent := [column for column in self.columns if column not in frame.positions]:
                 raise ValueError(
                     f"{name} lacks the column {absent[0]!r}, which the model was fitted on."
                 )
-            return self._encode(frame, name)
-        matrix = read_matrix(X, name) if frame is None else read_features(frame, name)[0]
+            return self._encode(frame)
+        matrix = read_matrix(X if frame is None else frame.numbers(frame.columns), name)
         if matrix.shape[1] != self.size:
             raise ValueError(
                 f"{name} has {matrix.shape[1]} columns, but the model has {self.size} features."
             )
         return matrix
 
-    def _encode(self, frame: Any, name: str) -> Explicit:
+    def _encode(self, frame: Frame) -> Explicit:
         assert self.columns is not None
         numeric = [column for j, column in enumerate(self.columns) if j not in self.levels]
+        numbers = frame.numbers(numeric)
+        if numeric or not (self.levels and frame.height):
+            numbers = read_matrix(numbers, frame.name, numeric)
         if not self.levels:
-            return read_matrix(_numbers(frame, numeric, name), name, numeric)
+            return numbers
+        ones = np.concatenate([self._indicators(frame, j) for j in self.levels])
+        rows, shape = np.arange(len(ones)) % frame.height, (frame.height, self.size)
         features = np.delete(self.starts[:-1], list(self.levels))
-        placing = sp.eye_array(self.size, format="csr")[features]
-        matrix = sp.csc_array((len(frame), self.size))
-        if numeric:
-            matrix += (
-                sp.csc_array(read_matrix(_numbers(frame, numeric, name), name, numeric)) @ placing
-            )
-        for j, levels in self.levels.items():
-            found, codes = _levels_of(frame, self.columns[j], name)
-            position = {level: k for k, level in enumerate(levels)}
-            if unseen := [level for level in found if level not in position]:
-                raise ValueError(
-                    f"Column {self.columns[j]!r} of {name} has the unseen level {unseen[0]!r}."
-                )
-            features = (
-                self.starts[j] + np.array([position[level] for level in found], np.intp)[codes]
-            )
-            matrix += sp.csc_array(
-                (np.ones(len(codes)), (np.arange(len(codes)), features)), matrix.shape
-            )
-        return read_matrix(matrix if self.size > 4 * self.width + 50 else matrix.toarray(), name)
+        if self.size > 4 * self.width + 50:
+            placed = sp.csc_array(numbers) @ sp.eye_array(self.size, format="csr")[features]
+            indicators = sp.csc_array((np.ones(len(ones)), (rows, ones)), shape)
+            return read_matrix(placed + indicators, frame.name)
+        matrix = np.zeros(shape, order="F")
+        matrix[:, features], matrix[rows, ones] = numbers, 1.0
+        return matrix
+
+    def _indicators(self, frame: Frame, j: int) -> Indices:
+        """The feature that each row's level of column j switches on."""
+        assert self.columns is not None
+        column = self.columns[j]
+        return self.starts[j] + match(*frame.levels(column), self.levels[j], frame.describe(column))
 
 
 def read_features(X: Any, name: str = "X") -> tuple[Explicit, Schema]:
     """An array, a sparse matrix or any data frame, as a matrix of features and their schema."""
-    frame = _as_frame(X, name)
+    frame = as_frame(X, name)
     if frame is None:
         matrix = read_matrix(X, name)
         return matrix, Schema(matrix.shape[1])
-    import narwhals as nw
-
-    textual = (nw.String, nw.Categorical, nw.Enum)
-    levels = {
-        j: _levels_of(frame, column, name)[0]
-        for j, (column, dtype) in enumerate(frame.schema.items())
-        if dtype in textual
-    }
+    levels = {frame.positions[column]: frame.levels(column)[0] for column in frame.categorical()}
+    for j, found in levels.items():
+        if len(found) > max(0.8 * frame.height, 20):
+            warn(
+                f"{frame.describe(frame.columns[j])} is not numeric, so it becomes {len(found)} "
+                f"indicators for {frame.height} rows. Drop it if it names the rows, or convert it "
+                "if it holds numbers."
+            )
     schema = Schema(len(frame.columns), tuple(frame.columns), levels)
     return schema.read(frame, name), schema
 
 
-def _as_frame(X: Any, name: str) -> Any:
-    if not hasattr(X, "columns"):
-        return None
-    import narwhals as nw
-
-    repeated = [c for c, count in Counter(map(str, X.columns)).items() if count > 1]
-    if repeated and not hasattr(X, "column_names"):  # Arrow's columns are the data, not the names
-        raise ValueError(f"{name} has more than one column called {repeated[0]!r}.")
-    return nw.from_native(X, eager_only=True)
+def read_continuous(X: Any, name: str, advice: str) -> tuple[Explicit, Schema]:
+    """`read_features` for a method that takes no categorical column, and says what to do then."""
+    if (frame := as_frame(X, name)) is not None and (columns := frame.categorical()):
+        raise ValueError(f"{frame.describe(columns[0])} is categorical, but {advice}")
+    return read_features(X if frame is None else frame, name)
 
 
-def _levels_of(frame: Any, column: Any, name: str) -> tuple[tuple[Any, ...], Indices]:
-    values = np.array(frame.get_column(column).to_list(), object)
-    levels, codes = encode(values, f"Column {column!r} of {name}")
-    return tuple(levels.tolist()), codes
-
-
-def _numbers(frame: Any, columns: list[Any], name: str) -> Array:
-    import narwhals as nw
-
-    if columns != frame.columns:
-        position = {column: j for j, column in enumerate(frame.columns)}
-        frame = frame[:, [position[column] for column in columns]]
-    for column, dtype in frame.schema.items():
-        if not (dtype.is_numeric() or dtype == nw.Boolean):
-            if dtype.is_temporal():
-                raise ValueError(
-                    f"Column {column!r} of {name} holds {dtype}; convert it to numbers."
-                )
-            read_floats(frame.get_column(column).to_numpy(), f"Column {column!r} of {name}")
-    return read_floats(frame.to_numpy(), name)
+def _is_integer(key: Any) -> bool:
+    return isinstance(key, Integral) and not isinstance(key, bool)

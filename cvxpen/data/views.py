@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.data.schema import Schema, read_features
 from cvxpen.terms.matrices import Explicit
 from cvxpen.terms.side_by_side import beside
@@ -29,6 +30,10 @@ class Views(Schema):
     @cached_property
     def column_names(self) -> list[str]:
         return [f"{view}:{name}" for view, s in self.schemas.items() for name in s.column_names]
+
+    @property
+    def named(self) -> bool:
+        return any(isinstance(view, str) or s.named for view, s in self.schemas.items())
 
     def describe(self, feature: int | np.intp) -> str:
         view = next(view for view, run in self.runs.items() if feature < run.stop)
@@ -54,6 +59,7 @@ class Views(Schema):
             given = dict(zip(self.schemas, views))
         if absent := [view for view in self.schemas if view not in given]:
             raise ValueError(f"views lacks {absent[0]!r}, which the model was fitted on.")
+        views_index(given)
         return _aligned({v: s.read(given[v], f"views[{v!r}]") for v, s in self.schemas.items()})
 
 
@@ -67,6 +73,14 @@ def read_views(views: Any) -> tuple[list[Explicit], Views]:
         width += schema.width
     schemas = {view: schema for view, (_, schema) in read.items()}
     return _aligned({view: X for view, (X, _) in read.items()}), Views(width, None, levels, schemas)
+
+
+def views_index(views: Any) -> Any:
+    """The row labels of the first view that has any. No other may have them in another order."""
+    given = {f"views[{view!r}]": X for view, X in _by_view(views).items()}
+    index = next((labels for labels in map(row_labels, given.values()) if labels is not None), None)
+    check_row_order(index, **given)
+    return index
 
 
 def _by_view(views: Any) -> dict[Any, Any]:

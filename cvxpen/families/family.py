@@ -45,6 +45,8 @@ class Family(ABC):
                 f"offset needs a row for each row of data and a column for each of "
                 f"{', '.join(self.outputs)}: shape {(n, *self.shape)}, not {table.shape}."
             )
+        if sorted(names := list(map(str, getattr(offset, "columns", ())))) == sorted(self.outputs):
+            table = table[:, [names.index(output) for output in self.outputs]]
         return read_columns(table, "offset", n)
 
     def check(self, y: Array, weights: Array) -> None:  # noqa: B027
@@ -52,6 +54,10 @@ class Family(ABC):
 
     def check_offset(self, offset: Array) -> None:  # noqa: B027
         """Raise if the offset, which is zero in rows of no weight, cannot be fitted with."""
+
+    def confined(self, eta: cp.Expression, weights: Array) -> cp.Expression:
+        """A predictor for `loss`, from one that may be huge in rows of no weight."""
+        return eta
 
     @abstractmethod
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:

@@ -37,9 +37,11 @@ class Poisson(Family):
                 "overflows. For an exposure, pass its logarithm."
             )
 
+    def confined(self, eta: cp.Expression, weights: Array) -> cp.Expression:
+        return scaled(np.sign(weights), eta, "(w > 0)")  # zero times an overflow is NaN
+
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:
-        means = cp.exp(scaled(np.sign(weights), eta, "(w > 0)"))  # zero times an overflow is NaN
-        return constant(weights, "w") @ means - constant(weights * y, "(w * y)") @ eta
+        return constant(weights, "w") @ cp.exp(eta) - constant(weights * y, "(w * y)") @ eta
 
     def mean(self, eta: Array) -> Array:
         return np.exp(eta)

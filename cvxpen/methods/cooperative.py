@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from cvxpen.data.arrays import read_number
-from cvxpen.data.views import read_views
+from cvxpen.data.views import read_views, views_index
 from cvxpen.methods.elastic_net import elastic_penalty
 from cvxpen.methods.sample import Options, sample_of
 from cvxpen.results.cooperative import CooperativeModel
@@ -40,7 +40,8 @@ def cooperative(
     ``fit_intercept=False`` nothing is centred. See `regression` for F and the other options.
     """
     matrices, schema = read_views(views)
-    sample = sample_of(SideBySide([Stored(X) for X in matrices]), schema, y, **options)
+    matrix = SideBySide([Stored(X) for X in matrices])
+    sample = sample_of(matrix, schema, views_index(views), y, **options)
     if sample.family.shape:
         raise ValueError(
             f"cooperative needs one linear predictor, but this {sample.family.name} y has "

@@ -8,7 +8,8 @@ import numpy as np
 
 from cvxpen.data.arrays import read_flag, read_number, read_symmetric, read_vector
 from cvxpen.data.limits import read_limits
-from cvxpen.data.schema import read_features
+from cvxpen.data.row_labels import rows_as_columns
+from cvxpen.data.schema import read_continuous
 from cvxpen.dsl.trees import constant
 from cvxpen.families.gaussian import Gaussian
 from cvxpen.methods.elastic_net import elastic_penalty
@@ -33,12 +34,12 @@ def covariance_lasso(
     With G = X'X/n and c = X'y/n for centred data, the coefficients are those of `elastic_net`.
     G must be positive semidefinite. With `standardize`, the penalty acts on sqrt(G_jj) β_j.
     """
-    matrix, schema = read_features(G, "G")
-    gram = read_symmetric(dense(matrix), "G")
+    matrix, schema = read_continuous(G, "G", "G must be a square matrix of numbers.")
+    gram = read_symmetric(rows_as_columns(dense(matrix), G), "G")
     if gram.diagonal().min() < 0:
         column = schema.describe(gram.diagonal().argmin())
         raise ValueError(f"G is not positive semidefinite: {column} has a negative variance.")
-    if (named := schema.by_name(c)) is not None:
+    if (named := schema.by_name(c, "c")) is not None:
         c = schema.read_per_feature(named, "c", np.nan)
     cross, limits = (
         read_vector(c, "c", len(gram)),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cvxpen.data.mixed import read_columns, read_mixed, read_pairs
+from cvxpen.data.row_labels import row_labels
 from cvxpen.results.interactions.glinternet import GlinternetModel
 from cvxpen.results.interactions.model import Observations
 from cvxpen.results.model import redeclarable
@@ -44,7 +45,7 @@ def glinternet(
         raise ValueError("Give candidates or pairs, but not both.")
     columns, schema = read_mixed(X, categorical)
     return GlinternetModel(
-        Observations.read(columns, schema, True, y, family, sample_weight, offset),
+        Observations.read(columns, schema, True, row_labels(X), y, family, sample_weight, offset),
         None if candidates is None else read_columns(candidates, "candidates", schema),
         None if pairs is None else read_pairs(pairs, schema),
         lam,

@@ -3,7 +3,8 @@
 from typing import Any
 
 from cvxpen.data.arrays import read_flag
-from cvxpen.data.schema import read_features
+from cvxpen.data.row_labels import row_labels
+from cvxpen.data.schema import read_continuous
 from cvxpen.results.interactions.hiernet import HiernetModel
 from cvxpen.results.interactions.model import Observations
 from cvxpen.results.model import redeclarable
@@ -30,7 +31,7 @@ def hiernet(
     W is 1 on the diagonal and ½ off it.
 
     Args:
-        X: An array, a sparse matrix or a data frame. A categorical column becomes indicators.
+        X: An array, a sparse matrix or a data frame, with no categorical column.
         y: The response.
         lam: The penalty's weight. It may be left out for `path` and `cv`.
         hierarchy: With "strong", Θ is symmetric and an interaction comes with both of its main
@@ -42,6 +43,8 @@ def hiernet(
     """
     if not isinstance(hierarchy, str) or hierarchy not in ("strong", "weak"):
         raise ValueError(f'hierarchy must be "strong" or "weak", not {hierarchy!r}.')
-    matrix, schema = read_features(X)
-    data = Observations.read(dense(matrix), schema, False, y, family, sample_weight, offset)
+    matrix, schema = read_continuous(X, "X", "hiernet is for continuous data. Use glinternet.")
+    data = Observations.read(
+        dense(matrix), schema, False, row_labels(X), y, family, sample_weight, offset
+    )
     return HiernetModel(data, hierarchy == "strong", read_flag(diagonal, "diagonal"), lam)

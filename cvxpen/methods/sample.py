@@ -5,6 +5,7 @@ from typing import Any, TypedDict, Unpack
 from cvxpen.data.arrays import read_flag, read_weights
 from cvxpen.data.large import read_lazily
 from cvxpen.data.limits import read_limits
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.data.schema import Schema
 from cvxpen.families import read_response
 from cvxpen.results.linear_model import Sample
@@ -30,12 +31,13 @@ class Options(TypedDict, total=False):
 
 def read_sample(X: Any, y: Any, **options: Unpack[Options]) -> Sample:
     """Check everything that the caller gave."""
-    return sample_of(*read_lazily(X), y, **options)
+    return sample_of(*read_lazily(X), row_labels(X), y, **options)
 
 
 def sample_of(
     matrix: Matrix,
     schema: Schema,
+    index: Any,
     y: Any,
     *,
     family: str = "gaussian",
@@ -52,6 +54,7 @@ def sample_of(
     huber_delta: float | None = None,
 ) -> Sample:
     """Check the response and the options, for features that have been read."""
+    check_row_order(index, y=y, sample_weight=sample_weight, offset=offset, strata=strata)
     n = matrix.shape[0]
     found, response = read_response(family, y, n, ties=ties, strata=strata, huber_delta=huber_delta)
     if read_flag(grouped, "grouped") and not found.shape:
@@ -67,4 +70,5 @@ def sample_of(
         read_flag(standardize, "standardize"),
         read_flag(fit_intercept, "fit_intercept") and found.has_intercept,
         bool(grouped),
+        index,
     )

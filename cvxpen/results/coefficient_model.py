@@ -111,7 +111,7 @@ class CoefficientModel(Model[Fit]):
 
     def _read_coef(self, coef: Any) -> Array:
         schema, width = self._coefficients.layout.schema, self._coefficients.layout.family.shape
-        named = None if width else schema.by_name(coef)
+        named = None if width else schema.by_name(coef, "coef")
         coef = (
             read_floats(coef, "coef")
             if named is None

@@ -156,6 +156,7 @@ class Candidate(NamedTuple):
     model: "Model[Any]"
     lams: Array
     options: dict[str, Any]
+    automatic: bool  # whether the lams are ours rather than the caller's
 
 
 class _Trial(NamedTuple):
@@ -193,8 +194,9 @@ def cross_validate(
         for candidate, trials in zip(candidates, zip(*by_fold))
     ]
     winner = int(np.argmin([measure.sign * curve.mean[curve.best] for curve in curves]))
-    curve, (_, model, _, options) = curves[winner], candidates[winner]
-    _warn_at_ends(curve, model)
+    curve, (_, model, _, options, automatic) = curves[winner], candidates[winner]
+    if not (automatic and _has_levelled_off(curve)):
+        _warn_at_ends(curve, model)
     refits = model.path([curve.lam_min, curve.lam_1se], **options)
     predictors = predictions = None
     if rows.family is not None:
@@ -218,7 +220,7 @@ def _try_fold(
 ) -> list[_Trial]:
     weights, held, trials = fold.training_weights(rows.weights), fold.held, []
     try:
-        for _, model, lams, options in candidates:
+        for _, model, lams, options, _ in candidates:
             path = model._training(weights).path(lams, **options)
             eta = None if rows.family is None else model._predictors(path, held)
             with np.errstate(over="ignore"):
@@ -247,6 +249,17 @@ def _pooled(candidate: Candidate, scores: Array, shares: Array, measure: Measure
     best = np.where(tied, lams, -1.0).argmax()
     lam_1se = lams[errors <= errors[best] + se[best]].max()
     return Curve(candidate.setting, lams, mean, se, lams[best].item(), lam_1se.item(), scores)
+
+
+def _has_levelled_off(curve: Curve) -> bool:
+    """Whether a score that is best at the last of falling lams has next to nothing left to gain.
+
+    Near lam = 0 it is linear in lam, so its last step says what all smaller lams would add.
+    """
+    if not 0 < curve.best == len(curve.lams) - 1:
+        return False
+    (previous, last), step = curve.lams[-2:], abs(curve.mean[-2] - curve.mean[-1])
+    return bool(step * last / (previous - last) <= 0.01 * curve.se[-1])
 
 
 def _warn_at_ends(curve: Curve, model: "Model[Any]") -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvxpen.data.labels import read_labels
+from cvxpen.data.row_labels import check_row_order
 from cvxpen.families import Family
 from cvxpen.terms.vectors import Array, Indices
 
@@ -19,6 +20,7 @@ class Rows(NamedTuple):
     strata: np.ndarray | None = None
     family: Family | None = None
     response: Array | None = None
+    index: Any = None  # the rows' labels
 
 
 class Fold(NamedTuple):
@@ -77,6 +79,7 @@ def _dealt(count: int, rows: Rows, seed: int) -> Indices:
 
 
 def _labelled(labels: Any, rows: Rows, name: str) -> list[Fold]:
+    check_row_order(rows.index, **{name: labels})
     counted = np.flatnonzero(rows.weights)
     names, codes = read_labels(labels, name, len(rows.weights))
     codes = codes[counted]

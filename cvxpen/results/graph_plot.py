@@ -31,7 +31,7 @@ def plot_graph(
     from matplotlib.collections import LineCollection
 
     p = len(names)
-    if (named := Schema(p, tuple(names)).by_name(groups)) is not None:
+    if (named := Schema(p, tuple(names)).by_name(groups, "groups")) is not None:
         if absent := [name for name in names if name not in named]:
             raise ValueError(f"groups has no label for {absent[0]!r}.")
         groups = [named[name] for name in names]

@@ -40,6 +40,7 @@ class Sample:
     standardize: bool
     fit_intercept: bool
     grouped: bool = False
+    index: Any = None  # the rows' labels
 
     @property
     def selects_rows(self) -> bool:
@@ -103,6 +104,7 @@ class LinearModel(CoefficientModel):
         if sample.offset is not None:
             sample.family.check_offset(offset := counted(sample.offset, sample.weights))
             eta = eta + constant(offset, "offset")
+        eta = sample.family.confined(eta, sample.weights)
         return sample.family.loss(eta, sample.response, sample.weights)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> Fit:
@@ -122,9 +124,8 @@ class LinearModel(CoefficientModel):
 
     def _rows(self) -> Rows:
         sample = self._sample
-        return Rows(
-            sample.weights, sample.family.strata(sample.response), sample.family, sample.response
-        )
+        strata = sample.family.strata(sample.response)
+        return Rows(sample.weights, strata, sample.family, sample.response, sample.index)
 
     def _training(self, weights: Array) -> "LinearModel":
         return LinearModel(self.method, replace(self._sample, weights=weights), *self._declaration)

@@ -154,7 +154,7 @@ class Model(Generic[FitType]):
             model, own = self._varied(changes) if changes else self, options | {"progress": False}
             own |= {name: setting[name] for name in setting.keys() - changes.keys()}
             tried = model._default_lams(n_lams, lam_min_ratio) if lams is None else read_lams(lams)
-            candidates.append(Candidate(setting, model, tried, own))
+            candidates.append(Candidate(setting, model, tried, own, lams is None))
         return cross_validate(candidates, rows, splits, scored, n_jobs, progress)
 
     def explain(self) -> str:
@@ -205,7 +205,7 @@ class Model(Generic[FitType]):
 
     def _held_out(self, path: Path[FitType], rows: Indices) -> Array:
         """For each lam of a path from `_training`, the weighted mean deviance on these rows."""
-        weights, _, family, response = self._rows()
+        weights, _, family, response, _ = self._rows()
         assert family is not None and response is not None
         deviances = family.deviance(response[rows], self._predictors(path, rows))
         return np.average(deviances, axis=1, weights=weights[rows])

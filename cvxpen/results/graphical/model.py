@@ -30,6 +30,7 @@ class GraphicalModel(Model[GraphicalFit]):
     """A graphical lasso. Beside `cv`, it can choose lam by `ebic` and by `stars`.
 
     Default grids end at 0.01 `lam_max` if there are more rows than variables, and else at 0.1.
+    With ten rows for each free entry of Θ, they go on to 0.0001.
 
     Attributes:
         variable: Θ, the problem's `cvxpy.Variable`.
@@ -121,7 +122,8 @@ class GraphicalModel(Model[GraphicalFit]):
         return GraphicalPath(fits, self, options)
 
     def _lam_min_ratio(self) -> float:
-        return 0.01 if (self._covariance.n_samples or 0) > len(self._covariance.S) else 0.1
+        n, p = self._covariance.n_samples or 0, len(self._covariance.S)
+        return 1e-4 if n >= 5 * p * (p + 1) else 0.01 if n > p else 0.1
 
     def _sample_size(self) -> float:
         if self._covariance.n_samples is None:
@@ -136,7 +138,7 @@ class GraphicalModel(Model[GraphicalFit]):
     def _rows(self) -> Rows:
         if self._covariance.weights is None:
             raise ValueError("Resampling needs the rows, so pass data= rather than S.")
-        return Rows(self._covariance.weights)
+        return Rows(self._covariance.weights, index=self._covariance.index)
 
     def _training(self, weights: Array) -> "GraphicalModel":
         return GraphicalModel(self._covariance.reweighted(weights), self._declare, None)

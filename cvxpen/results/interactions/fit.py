@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.data.arrays import read_vector
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.families import Family
 from cvxpen.results.graph_plot import plot_graph
 from cvxpen.results.graphical.path_plot import plot_path
@@ -228,6 +229,7 @@ def _sizes(table: Indices, values: Array, cells: Indices) -> Array:
 
 def _predict(fits: Sequence[InteractionFit], X: Any, offset: Any) -> Array:
     setting = fits[0]._setting
+    check_row_order(row_labels(X), offset=offset)
     columns = setting.scaling.read(X)
     return predictors(fits, columns) + setting.read_offset(offset, len(columns))
 

@@ -59,6 +59,7 @@ class GlinternetModel(InteractionModel):
         scaling, variates = data.standardised(data.n)
         self._blocks = A = Blocks(variates, _pairs(variates, candidates, pairs), data.n**-0.5)
         self._w = w = labelled(A.shape[1], "w", partial(_describe, A, scaling))
+        self._terms = A.count
         again = partial(GlinternetModel, candidates=candidates, pairs=pairs)
         super().__init__(data, scaling, Product(w, A, "A"), BlockNorm(w, A), lam, again)
 
@@ -84,7 +85,7 @@ class GlinternetModel(InteractionModel):
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> GlinternetFit:
         blocks, (places, values) = self._blocks, solution.primal[self._w.id]
-        self._warn_if_not_unique(lam, blocks.count)
+        self._warn_if_not_unique(lam)
         places, values = places[values != 0], values[values != 0]
         groups = np.unique(blocks.groups_of(places))
         starts, widths = blocks.spans(groups)

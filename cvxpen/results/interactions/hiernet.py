@@ -100,7 +100,7 @@ class HiernetModel(InteractionModel):
         return Evidence(evidence.deviance, df, np.array(terms), n, count, count >= n - 1)
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> HiernetFit:
-        self._warn_if_not_unique(lam, self._terms)
+        self._warn_if_not_unique(lam)
         beta, theta = solution.primal[self._beta.id], solution.primal[self._theta.id]
         b0, (j, k) = self._intercept_of(solution), np.divmod(theta.positions, self._variates.p)
         products = theta.values * np.where(j == k, 1.0, 0.5)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cvxpen.compiler.program import Solution
 from cvxpen.data.arrays import read_lams, read_vector, read_weights
+from cvxpen.data.row_labels import check_row_order
 from cvxpen.data.schema import Schema
 from cvxpen.data.standardise import column_moments
 from cvxpen.dsl.trees import constant
@@ -42,13 +43,22 @@ class Observations:
     weights: Array
     repeats: Array
     offset: Array | None
+    index: Any  # the rows' labels
 
     @staticmethod
     def read(
-        columns: Array, schema: Schema, coded: bool, y: Any, family: Any, weights: Any, offset: Any
+        columns: Array,
+        schema: Schema,
+        coded: bool,
+        index: Any,
+        y: Any,
+        family: Any,
+        weights: Any,
+        offset: Any,
     ) -> "Observations":
         """Check the response and the options that go with these columns."""
         n = len(columns)
+        check_row_order(index, y=y, sample_weight=weights, offset=offset)
         if not isinstance(family, str) or family not in _FAMILIES:
             listed = ", ".join(map(repr, _FAMILIES))
             raise ValueError(f"With interactions, family must be one of {listed}, not {family!r}.")
@@ -61,7 +71,9 @@ class Observations:
             whole = multiples.max() < 1e9 and np.allclose(multiples, multiples.round(), 1e-14, 0)
         repeats = multiples.round() if whole else np.ones(n)
         offset = None if offset is None else read_vector(offset, "offset", n)
-        return Observations(columns, schema, coded, found, response, weights, repeats, offset)
+        return Observations(
+            columns, schema, coded, found, response, weights, repeats, offset, index
+        )
 
     @property
     def n(self) -> float:
@@ -87,6 +99,8 @@ class Observations:
 class InteractionModel(Model[InteractionFit]):
     """Minimise F(offset + b0 + effects) + lam · penalty."""
 
+    _terms: int  # how many main effects and products there are
+
     def __init__(
         self,
         data: Observations,
@@ -100,11 +114,9 @@ class InteractionModel(Model[InteractionFit]):
         self._data, self._again, self._b0 = data, again, cp.Variable(name="b0")
         self._setting = Setting(self.method, data.family, scaling, data.offset is not None)
         eta = effects + self._b0
-        eta = (
-            eta
-            if data.offset is None
-            else eta + constant(counted(data.offset, data.weights), "offset")
-        )
+        if data.offset is not None:
+            data.family.check_offset(offset := counted(data.offset, data.weights))
+            eta = eta + constant(offset, "offset")
         self.lam, loss = lam_parameter(lam), data.family.loss(eta, data.response, data.weights)
         self.problem = cp.Problem(cp.Minimize(loss + self.lam * penalty))
 
@@ -136,8 +148,11 @@ class InteractionModel(Model[InteractionFit]):
         path._solved = program, solutions[: len(fits)]
         return path
 
-    def _warn_if_not_unique(self, lam: float, terms: int) -> None:
-        if lam == 0 and terms >= np.count_nonzero(self._data.weights):
+    def _lam_min_ratio(self) -> float:
+        return 1e-4 if np.count_nonzero(self._data.weights) >= 10 * self._terms else 0.01
+
+    def _warn_if_not_unique(self, lam: float) -> None:
+        if lam == 0 and self._terms >= np.count_nonzero(self._data.weights):
             warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
 
     def _intercept_of(self, solution: Solution) -> float:
@@ -148,7 +163,9 @@ class InteractionModel(Model[InteractionFit]):
 
     def _rows(self) -> Rows:
         data = self._data
-        return Rows(data.weights, data.family.strata(data.response), data.family, data.response)
+        return Rows(
+            data.weights, data.family.strata(data.response), data.family, data.response, data.index
+        )
 
     def _training(self, weights: Array) -> Self:
         return self._again(replace(self._data, weights=weights))

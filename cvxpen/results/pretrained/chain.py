@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.data.labels import read_labels
 from cvxpen.data.limits import Limits
+from cvxpen.data.row_labels import check_row_order
 from cvxpen.dsl.penalties import l1_norm
 from cvxpen.errors import ConvergenceWarning, holding_warnings, warn
 from cvxpen.families.binomial import Binomial
@@ -72,6 +73,7 @@ class Chain:
     ) -> "Chain":
         """Split a sample by the groups of its rows, or if there are none, by its outputs."""
         n, codes = len(sample.weights), None
+        check_row_order(sample.index, sample_groups=groups, foldid=foldid)
         if groups is not None:
             labels, codes = read_labels(groups, "sample_groups", n)
             parts = [_of_rows(sample, label, codes == k) for k, label in enumerate(labels.tolist())]

@@ -11,6 +11,7 @@ from scipy.special import log_expit
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.data.labels import read_labels
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.families import Family
 from cvxpen.families.multinomial import Multinomial
 from cvxpen.results.fit import Fit, Layout
@@ -115,6 +116,7 @@ class GroupedFit(Outcome):
     def linear_predictor(self, X: Any, sample_groups: Any = None, offset: Any = None) -> Array:
         """That of each row's group; or a column for each group, if they are the outputs."""
         layout, coef, intercept = self._grouping.layout, self.coef, self.intercept
+        check_row_order(row_labels(X), sample_groups=sample_groups, offset=offset)
         matrix = layout.schema.read(X)
         n = matrix.shape[0]
         if (codes := self._grouping.read(sample_groups, n)) is None:

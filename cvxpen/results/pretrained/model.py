@@ -145,7 +145,9 @@ class PretrainedModel(Model[PretrainedFit]):
         if isinstance(sample.family, Cox):  # each group has a baseline hazard of its own
             response = response.copy()
             response[:, STRATUM] = response[:, STRATUM] * len(self._chain.parts) + codes
-        return Rows(sample.weights, self._chain.strata(), self._grouping.family, response)
+        return Rows(
+            sample.weights, self._chain.strata(), self._grouping.family, response, sample.index
+        )
 
     def _training(self, weights: Array) -> Self:
         return type(self)(self._chain.reweighted(weights), self._pretrain, None, individual=False)
@@ -167,7 +169,7 @@ class PretrainedModel(Model[PretrainedFit]):
         return (eta if chain.sample.offset is None else eta + chain.sample.offset)[:, rows]
 
     def _held_out(self, path: Any, rows: Indices) -> Array:
-        weights, _, _, response = self._rows()
+        weights, _, _, response, _ = self._rows()
         assert response is not None
         eta = self._predictors(path, np.arange(len(weights)))
         return self._grouping.family.held_out_deviance(response, eta, weights, rows)
