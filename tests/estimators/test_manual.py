@@ -41,5 +41,6 @@ def test_birth_weights_in_under_ten_lines(tmp_path, monkeypatch, capsys):
     assert all(name in table for name in ["smoke", "race=1", "race=2", "race=3"])
     assert matplotlib.pyplot.gca().get_ylabel() == "held-out deviance"
     matplotlib.pyplot.close()
+    frame = frame.loc[names["births"].index]
     coded = pd.get_dummies(frame, columns=["race"], prefix_sep="=", dtype=float)[low.coef_names_]
     assert_allclose(names["chances"][:, 1], expit(coded @ low.coef_[0] + low.intercept_[0]))
