@@ -22,4 +22,4 @@ def clarabel_value(problem):
 
 def violation(problem):
     """The largest violation of a constraint at the variables' values."""
-    return max((np.max(constraint.violation()) for constraint in problem.constraints), default=0.0)
+    return max((np.max(constraint.residual) for constraint in problem.constraints), default=0.0)

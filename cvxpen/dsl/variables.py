@@ -5,7 +5,9 @@ from collections.abc import Callable
 import cvxpy as cp
 
 
-def labelled(shape: int | tuple[int, ...], name: str, describe: Callable[[int], str]) -> cp.Variable:
+def labelled(
+    shape: int | tuple[int, ...], name: str, describe: Callable[[int], str]
+) -> cp.Variable:
     """A variable whose entry k, counted in C order, is called ``describe(k)``."""
     variable = cp.Variable(shape, name=name)
     variable.describe_entry = describe

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cvxpen.data.arrays import read_weights
 from cvxpen.data.labels import read_labels
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.estimators.base import Estimator, Fixed, is_frame, own, parameters
 from cvxpen.families.cox import Cox
 from cvxpen.results.folds import Rows
@@ -43,6 +44,7 @@ class Supervised(Estimator):
             )
         if unknown := per_row.keys() - {"offset", "strata", "sample_groups"}:
             raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}.")
+        check_row_order(row_labels(X), y=y)
         y, options = self._read_target(y)
         self._fit(X, y, sample_weight=sample_weight, **options, **per_row)
         return self

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from cvxpen.compiler.program import Balance, Entries
 from cvxpen.data.groups import Groups, read_groups
+from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.data.schema import Schema
 from cvxpen.dsl.penalties import widened
 from cvxpen.families import Family
@@ -155,6 +156,7 @@ class Fit(Outcome):
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
         """offset + intercept + X @ coef."""
+        check_row_order(row_labels(X), offset=offset)
         matrix = self._layout.schema.read(X)
         return (
             matrix @ self.coef + self.intercept + self._layout.read_offset(offset, matrix.shape[0])
@@ -183,6 +185,7 @@ class Fit(Outcome):
         They are `event_times` by default. H_0 is the baseline of each row's stratum, by Breslow's
         estimator, or its Efron form if ties were broken so.
         """
+        check_row_order(row_labels(X), strata=strata)
         baseline = self._resolved_baseline()
         return baseline.cumulative_hazard(self.linear_predictor(X, offset), times, strata)
 
@@ -320,6 +323,7 @@ class CoefficientPath(Path[Fit]):
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
         """offset + intercept + X @ coef, with a row for each lam."""
+        check_row_order(row_labels(X), offset=offset)
         layout = self[0]._layout
         matrix = layout.schema.read(X)
         return self.apply(lambda used: matrix[:, used]) + layout.read_offset(

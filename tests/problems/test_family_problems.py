@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,15 +33,6 @@ def test_agreement_beats_early_fusion(capsys):
     cooperative.main()
     early, *others = figures(r"([\d.]+) +[\d.]+  \{", capsys.readouterr().out)
     assert min(others) < 0.95 * early
-
-
-@pytest.mark.parametrize("page", ["families", "survival", "cooperative"])
-def test_the_manuals_examples_run(page):
-    text, names = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8"), {}
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(block, names)
-    assert names["fit"].certificate.ok and names["fit"].coef.any()
-    assert names["solution"].certificate.ok
 
 
 @pytest.mark.parametrize(

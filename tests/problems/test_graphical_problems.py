@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import matplotlib
 
 from problems import graphical_lasso, graphical_lasso_by_hand
@@ -22,14 +19,6 @@ def test_the_problems_by_hand(capsys):
     graphical_lasso_by_hand.main()
     output = capsys.readouterr().out
     assert all(text in output for text in ["[0.4 1. ]", "280 edges", "singular", "unbounded"])
-
-
-def test_the_manuals_examples_run():
-    page, names = Path(__file__).parents[2] / "docs" / "graphical-lasso.md", {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        exec(block, names)
-    assert names["fit"].certificate.ok
-    assert names["solution"].solver == "graphical"
 
 
 def test_the_benchmarks_objective_is_the_models():

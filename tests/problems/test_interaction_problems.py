@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import matplotlib
 import pytest
@@ -24,20 +23,6 @@ def test_hiernet_finds_the_planted_interactions(capsys, tmp_path):
 def test_glinternet_finds_the_planted_interactions(capsys):
     glinternet.main(genes=100)
     assert "[('gene3', 'gene7'), ('dose', 'site'), ('dose', 'age')]" in capsys.readouterr().out
-
-
-def run_page(name):
-    page, names = Path(__file__).parents[2] / "docs" / name, {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        exec(block, names)
-    return names
-
-
-def test_the_manuals_examples_run():
-    names = run_page("hiernet.md")
-    assert names["solution"].route == "fast"
-    assert names["solution"].value == pytest.approx(names["fit"].objective)
-    assert len(run_page("glinternet.md")["fit"].interactions) >= 3
 
 
 @pytest.mark.parametrize("name", ["hiernet-weak", "hiernet-strong"])

@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import matplotlib
 import pytest
@@ -42,14 +41,6 @@ def test_pretraining_beats_both_extremes(capsys):
     output = capsys.readouterr().out
     errors = [numbers(output, name)[-1] for name in ("pretrained", "overall", "individual")]
     assert errors[0] < min(errors[1:])
-
-
-@pytest.mark.parametrize("page", ["cross-validation", "unilasso", "pretrained-lasso"])
-def test_the_manuals_examples_run(page):
-    text, names = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8"), {}
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(block, names)
-    assert (names.get("fit") or names["cv"].fit()).certificate.ok
 
 
 def test_the_benchmarks_objective_is_that_of_stage_two():

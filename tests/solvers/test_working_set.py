@@ -120,3 +120,12 @@ def test_a_sparse_group_lasso_from_which_many_coordinates_must_leave():
     )
     fit = model.solve(1e-4 * model.lam_max)
     assert fit.objective == pytest.approx(clarabel_value(model.problem), rel=1e-5)
+
+
+@pytest.mark.parametrize("n", [500, 5000])
+def test_a_nearly_balanced_null_fit_is_certified(n):
+    rng = np.random.default_rng(0)
+    for events in range(n // 2 - 8, n // 2 + 8):
+        y = rng.permutation(n) < events
+        fit = cvxpen.lasso(rng.standard_normal((n, 3)), y, family="binomial", lam=1).solve()
+        assert fit.certificate.ok and expit(fit.intercept) == pytest.approx(events / n, abs=1e-12)

@@ -10,6 +10,7 @@ from cvxpen.compiler.reading import Reading
 from cvxpen.compiler.separable.losses import find_loss
 from cvxpen.errors import UnsupportedError
 from cvxpen.terms.losses import Loss
+from cvxpen.terms.losses.poisson import Poisson
 from cvxpen.terms.matrices import Matrix
 from cvxpen.terms.vectors import Array
 
@@ -26,10 +27,19 @@ class Declared(NamedTuple):
     rate: Array
     constant: Array
 
-    def has_weights(self, weights: Array) -> bool:
-        """Whether the loss weights its rows in these proportions."""
-        own = self.loss.weights
-        return len(own) == len(weights) and np.allclose(own, own.sum() * weights, 1e-13, 0)
+    def weighted(self, weights: Array) -> "Declared":
+        """The same problem, with a loss that weights its rows in these proportions."""
+        loss, own = self.loss, self.loss.weights
+        if len(own) == len(weights) and np.allclose(own, own.sum() * weights, 1e-13, 0):
+            return self
+        if not (isinstance(loss, Poisson) and np.array_equal(own > 0, weights > 0)):
+            raise unaccompanied(self.norm)
+        # Reading moved the exposures into the weights, so they go back into the offset.
+        weights = own.sum() * weights
+        exposure = np.divide(own, weights, out=np.ones(len(own)), where=own > 0)
+        logs = np.log(exposure)
+        loss = Poisson(weights, loss.target * exposure, loss.log_target + logs)
+        return self._replace(loss=loss, offset=self.offset + logs)
 
 
 def read_declared(reading: Reading, kind: type, allowed: str = "") -> Declared | None:

@@ -112,13 +112,9 @@ def lower_hierarchy(reading: Reading) -> Program | None:
     if declared is None:
         return None
     mains, products = declared.matrices
-    if not (
-        isinstance(products, Products)
-        and mains is products.mains
-        and declared.has_weights(products.variates.weights)
-    ):
+    if not (isinstance(products, Products) and mains is products.mains):
         raise unaccompanied(declared.norm)
-    return DeclaredHierarchy(reading, declared, products)
+    return DeclaredHierarchy(reading, declared.weighted(products.variates.weights), products)
 
 
 class DeclaredHierarchy(HierarchyProgram):

@@ -19,9 +19,9 @@ def lower_blocks(reading: Reading) -> Program | None:
     if declared is None:
         return None
     blocks = declared.norm.blocks
-    if not (declared.has_weights(blocks.variates.weights) and declared.matrices[0] is blocks):
+    if declared.matrices[0] is not blocks:
         raise unaccompanied(declared.norm)
-    return BlockProgram(reading, declared)
+    return BlockProgram(reading, declared.weighted(blocks.variates.weights))
 
 
 class BlockProgram(PairProgram):

@@ -26,6 +26,8 @@ _SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than 
 _MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved for again
 _WELL_OUT = 0.9  # a gauge
 _MOST_STEPS = 100
+_FUTILE_STEPS = 5
+_RUNAWAY = 1e6  # an objective so many losses below zero is taken to be unbounded
 _WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
 _FORCING = 0.01  # where the model is not exact, solving it more closely than this is wasted
 
@@ -62,6 +64,7 @@ def descend(
         lam, tol = run.lams[k], run.tols[k]
         lowest = least_missed = last_gap = math.inf
         done = idle = slow = 0
+        losses = 0.0
         closeness, thorough, close = 0.0, False, False
         while True:
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
@@ -84,6 +87,9 @@ def descend(
             finished = found.gap <= 0.9 * tol * found.scale + found.rounding / 2
             # A small gap alone would let a coefficient that should be zero linger near it.
             finished &= found.kkt_residual <= 10 * math.sqrt(tol)
+            losses = max(losses, point.loss[0])
+            if found.gap == math.inf and -found.objective > _RUNAWAY * losses > 0:
+                run.rounds[k] = 0
             finished |= run.rounds[k] == 0 or idle > _PATIENCE
             if finished or budget <= 0:
                 break
@@ -133,13 +139,14 @@ def _newton(
     )
     count = find_face(face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam)
     exact = loss.quadratic() and kind != COORDINATES
-    whole_steps = 0
+    whole_steps, futile, least = 0, 0, math.inf
     for _ in range(_MOST_STEPS):
         count, work = keep_free(face, columns, count, point.x, vectors)
         keys = face.keys[:count]
         linearise(face, columns, penalty, keys, point, vectors, lam, tol)
         before = excess(keys, vectors)
-        if before <= 1:
+        futile, least = futile + (before > 0.9 * least), min(least, before)
+        if before <= 1 or futile > _FUTILE_STEPS:
             return
         factored = plan(factor, face, keys, work, vectors[SCALED])
         if factored:
@@ -150,7 +157,7 @@ def _newton(
         share = advance(problem, point, room, lam)
         if share == 0 or (exact and solved and share == 1 and unclipped and tol > 0):
             return
-        whole_steps += unclipped
+        whole_steps, least = whole_steps + unclipped, least if unclipped else math.inf
         if kind == COORDINATES and ((unclipped and share < 1) or whole_steps > _WHOLE_STEPS):
             return  # a group is near its kink, which a step on the lengths handles better
 

@@ -25,10 +25,11 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float) -> float:
     value, tilt = problem.penalty.sums(point.x, lam)
     level, size = noise(problem.columns.norm, point)
     before = point.loss[0] + value + tilt
-    before += 8 * EPS * (point.loss[0] + value + abs(tilt)) + level * size
+    # Rounding must not veto a step too small to show, and equal terms all round the same way.
+    before += (8 + len(eta) / 2) * EPS * (point.loss[0] + value + abs(tilt)) + level * size
     # Stepping just past the breakpoint lands the coordinate exactly on its limit.
     share, breakpoint = 1.0, first_breakpoint(point.x, vectors) * (1 + 1e-12)
-    while share > 1e-15 * breakpoint:
+    while share > 1e-12 * breakpoint + 1e-30:
         copy(point.eta, eta)
         add(share, room.by_row[CHANGE], eta)
         for j in range(len(x)):
