@@ -161,7 +161,7 @@ def test_rows_of_no_weight_are_as_if_dropped(case):
     assert_allclose(*(case.predict(cv.fit(), X) for cv in (weighted, dropped)), 1e-2, 3e-3)
 
 
-@over([case for case in CASES if case.kind != "poisson" or case.method not in INTERACTIONS])
+@over(CASES)
 def test_weights_offsets_and_folds_keep_a_specialised_solver(case):
     X, y = case.data()
     offset = np.sin(ROWS) if case.kind not in ("responses", "multinomial") else X[:, 3:]
