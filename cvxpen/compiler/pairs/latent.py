@@ -18,10 +18,9 @@ def lower_blocks(reading: Reading) -> Program | None:
     declared = read_declared(reading, BlockNorm)
     if declared is None:
         return None
-    blocks = declared.norm.blocks
-    if declared.matrices[0] is not blocks:
+    if declared.matrices[0] is not declared.norm.blocks:
         raise unaccompanied(declared.norm)
-    return BlockProgram(reading, declared.weighted(blocks.variates.weights))
+    return BlockProgram(reading, declared.weighted(declared.norm.blocks.variates.weights))
 
 
 class BlockProgram(PairProgram):
