@@ -129,3 +129,12 @@ def test_a_nearly_balanced_null_fit_is_certified(n):
         y = rng.permutation(n) < events
         fit = cvxpen.lasso(rng.standard_normal((n, 3)), y, family="binomial", lam=1).solve()
         assert fit.certificate.ok and expit(fit.intercept) == pytest.approx(events / n, abs=1e-12)
+
+
+def test_near_copies_of_groups_do_not_stall_it():
+    X, y = workloads.interactions(10, 150, 40)
+    X[:, 20:] = X[:, :20] + 1e-7 * X[:, 20:]
+    path = cvxpen.glinternet(X, y).path(n_lams=12, lam_min_ratio=0.01, max_iter=200)
+    halved = cvxpen.glinternet(X[:, :20], y).path(path.lams)
+    assert all(certificate.ok for certificate in path.certificates)
+    assert (path.objectives <= halved.objectives * (1 + 1e-5)).all()

@@ -107,6 +107,7 @@ def descend(
                 turns if turning and not thorough else 1,
                 factored,
                 done < 3 and not close,
+                done >= 3,
             )
             advance(problem, point, room, lam)
             closeness = 0.0 if found.gap == math.inf else 0.3 * tol

@@ -26,6 +26,7 @@ def sweep(
     turns: int,
     factored: bool,
     guessing: bool,
+    patient: bool,
 ) -> None:
     """Propose a step by at least `turns` sweeps, and more until the support settles.
 
@@ -33,6 +34,11 @@ def sweep(
     """
     vectors, change, weights = room.by_coordinate, room.by_row[CHANGE], point.local[CURVATURE]
     x, count, active, entering = vectors[TRIAL], 0, 0, 0
+    # A near copy of a group that is in shares its error. Letting it in would only shift weight.
+    bar = 1.0
+    for g in range(len(point.gauges) if patient else 0):
+        if at(penalty.weight, g, lam) > 0 and penalty.length(g, point.x) > 0:
+            bar = max(bar, 2 * point.gauges[g] - 1)
     for g in range(len(point.gauges)):
         inside = penalty.length(g, point.x) > 0
         active, entering = active + inside, entering + (point.gauges[g] > 1 and not inside)
@@ -40,7 +46,7 @@ def sweep(
     leaving_be = factored and 0 < entering <= 4 + active // 16
     for g in range(len(point.gauges)):
         inside, single = penalty.length(g, point.x) > 0, at(penalty.weight, g, lam) == 0
-        if (inside and not (leaving_be and single)) or (not inside and point.gauges[g] > 1):
+        if (inside and not (leaving_be and single)) or (not inside and point.gauges[g] > bar):
             order[count] = g
             count += 1
     copy(point.x, x)
