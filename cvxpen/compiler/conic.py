@@ -109,6 +109,8 @@ class ConicProgram(Program):
         return self.structure.lam_max() if self.structure else None
 
     def grid_start(self) -> float | None:
+        if not self.size.solvers():  # before the data are read for a grid that is of no use
+            raise self.size.refusal()
         return self.structure.grid_start() if self.structure else search_start(self)
 
     def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance | None:

@@ -98,12 +98,9 @@ def read_weights(sample_weight: Any, n: int) -> Array:
 
 def read_matrix(values: Any, name: str, labels: Sequence[Any] | None = None) -> Explicit:
     """A finite float64 matrix, contiguous or canonical CSC. It is copied only if it is neither."""
+    refuse_dask(values, name)
     matrix = _read_sparse(values, name) if sp.issparse(values) else read_floats(values, name)
-    if matrix.ndim != 2 or 0 in matrix.shape:
-        hint = f" For a single feature, pass {name}.reshape(-1, 1)." if matrix.ndim == 1 else ""
-        raise ValueError(
-            f"{name} must have rows and columns, but its shape is {matrix.shape}.{hint}"
-        )
+    refuse_shape(matrix.shape, name)
     if not (sp.issparse(matrix) or matrix.flags.forc):
         matrix = np.ascontiguousarray(matrix)
     entries = np.ravel(matrix.data if sp.issparse(matrix) else matrix, "K")
@@ -111,6 +108,27 @@ def read_matrix(values: Any, name: str, labels: Sequence[Any] | None = None) -> 
         if math.isfinite(entries @ entries):  # one quick pass, with no array of flags
             return matrix
     refuse_entries(matrix, name, labels)
+
+
+def is_dask(values: Any) -> bool:
+    """Whether this is a Dask collection, which need not mean that Dask is imported here."""
+    return hasattr(type(values), "__dask_graph__")
+
+
+def refuse_dask(values: Any, name: str) -> None:
+    """NumPy would fetch all of a Dask array without a word."""
+    if is_dask(values):
+        raise ValueError(
+            f"{name} is a Dask array, but this method needs all of it in memory. If it fits, pass "
+            f"{name}.compute()."
+        )
+
+
+def refuse_shape(shape: tuple[int, ...], name: str) -> None:
+    """Raise unless this is the shape of a matrix with something in it."""
+    if len(shape) != 2 or 0 in shape:
+        hint = f" For a single feature, pass {name}.reshape(-1, 1)." if len(shape) == 1 else ""
+        raise ValueError(f"{name} must have rows and columns, but its shape is {shape}.{hint}")
 
 
 def refuse_entries(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxpen.data.arrays import read_floats
+from cvxpen.data.arrays import is_dask, read_floats
 from cvxpen.data.labels import encode
 from cvxpen.terms.vectors import Array, Indices
 
@@ -16,6 +16,11 @@ class Frame:
     def __init__(self, X: Any, name: str) -> None:
         import narwhals as nw
 
+        if is_dask(X):
+            raise ValueError(
+                f"{name} is a Dask frame. Pass {name}.to_dask_array(lengths=True), or if it fits "
+                f"in memory, {name}.compute()."
+            )
         if hasattr(X, "collect") and not hasattr(X, "shape"):
             raise ValueError(f"{name} is a lazy frame; pass {name}.collect().")
         names = getattr(X, "column_names", X.columns)  # Arrow's columns are the data

@@ -1,33 +1,49 @@
-"""Feature matrices, which are left where and as they are if a copy would be dear."""
+"""Feature matrices that are left where and as they are, since a copy would be dear."""
 
 import math
-import mmap
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cvxpen.data.arrays import refuse_entries
-from cvxpen.data.schema import Schema, read_features
-from cvxpen.terms.matrices import Matrix, Stored
+from cvxpen.data.arrays import is_dask, refuse_entries, refuse_shape
+from cvxpen.terms.distributed import Distributed
+from cvxpen.terms.matrices import Matrix
 from cvxpen.terms.tiled import Tiled
 
 _LARGE = 2**22  # entries
 
 
-def read_lazily(X: Any) -> tuple[Matrix, Schema]:
-    """`read_features`, but a large array that is mapped or narrower than float64 is not copied."""
-    plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.dtype.kind in "biuf"
-    if not (plain and X.size >= _LARGE and (X.itemsize < 8 or _is_mapped(X))):
-        matrix, schema = read_features(X)
-        return Stored(matrix), schema
-    tiled = Tiled(X)
-    for rows, columns, tile in tiled.tiles() if X.dtype.kind == "f" else ():
+def is_large(X: Any) -> bool:
+    """Whether X is a Dask array, a large array that is mapped or narrow, or read already."""
+    if type(X) in (np.ndarray, np.memmap):
+        real = X.ndim == 2 and X.dtype.kind in "biuf"
+        return real and X.size >= _LARGE and (X.itemsize < 8 or Tiled(X).out_of_core)
+    return isinstance(X, Matrix) or (is_dask(X) and hasattr(type(X), "chunks"))
+
+
+def read_large(X: Any, name: str) -> Matrix:
+    """Check what `is_large`. The entries of a Dask array are checked in its first pass."""
+    if isinstance(X, Matrix):
+        return X
+    if not is_dask(X):
+        _check(name, tiled := Tiled(X))
+        return tiled
+    from dask.array.utils import meta_from_array
+
+    if np.isnan(X.shape).any():
+        raise ValueError(
+            f"The chunks of {name} have unknown sizes; pass {name}.compute_chunk_sizes()."
+        )
+    refuse_shape(X.shape, name)
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, but its dtype is {X.dtype}.")
+    if (kind := type(meta_from_array(X))) not in (np.ndarray, np.memmap):
+        raise ValueError(f"The chunks of {name} must be NumPy arrays, not {kind.__name__}.")
+    return Distributed(X, partial(_check, name))
+
+
+def _check(name: str, matrix: Tiled, top: int = 0, left: int = 0) -> None:
+    for rows, columns, tile in matrix.tiles() if matrix.array.dtype.kind == "f" else ():
         if not math.isfinite(np.einsum("ij,ij->", tile, tile)):
-            refuse_entries(tile, "X", None, rows.start, columns.start)
-    return tiled, Schema(X.shape[1])
-
-
-def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray):
-        array = array.base
-    return isinstance(array, mmap.mmap)
+            refuse_entries(tile, name, None, top + rows.start, left + columns.start)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxpen.data.arrays import read_floats, read_matrix
+from cvxpen.data.arrays import read_floats, read_matrix, refuse_dask
 from cvxpen.data.labels import encode, match
 from cvxpen.data.schema import Schema, read_features
 from cvxpen.terms.matrices import dense
@@ -73,6 +73,7 @@ def read_pairs(pairs: Any, schema: Schema) -> Indices:
 
 def _as_table(X: Any) -> np.ndarray:
     """An n x p array: of numbers if they all are, and else of whatever was given."""
+    refuse_dask(X, "X")
     try:
         array = np.asarray(X)
         textual = array.dtype.kind in "OUS" and array.ndim == 2 and array.size > 0

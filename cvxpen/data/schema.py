@@ -12,9 +12,10 @@ import scipy.sparse as sp
 from cvxpen.data.arrays import read_floats, read_matrix
 from cvxpen.data.frames import Frame, as_frame
 from cvxpen.data.labels import match
+from cvxpen.data.large import is_large, read_large
 from cvxpen.data.row_labels import row_labels
 from cvxpen.errors import warn
-from cvxpen.terms.matrices import Explicit
+from cvxpen.terms.matrices import Explicit, Matrix, Stored
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
 
@@ -139,7 +140,17 @@ class Schema:
                     f"{name} lacks the column {absent[0]!r}, which the model was fitted on."
                 )
             return self._encode(frame)
-        matrix = read_matrix(X if frame is None else frame.numbers(frame.columns), name)
+        return self._fitting(
+            read_matrix(X if frame is None else frame.numbers(frame.columns), name), name
+        )
+
+    def read_lazily(self, X: Any, name: str = "X") -> Matrix:
+        """`read`, but what is large is not copied."""
+        return (
+            self._fitting(read_large(X, name), name) if is_large(X) else Stored(self.read(X, name))
+        )
+
+    def _fitting(self, matrix: Any, name: str) -> Any:
         if matrix.shape[1] != self.size:
             raise ValueError(
                 f"{name} has {matrix.shape[1]} columns, but the model has {self.size} features."
@@ -188,6 +199,14 @@ def read_features(X: Any, name: str = "X") -> tuple[Explicit, Schema]:
             )
     schema = Schema(len(frame.columns), tuple(frame.columns), levels)
     return schema.read(frame, name), schema
+
+
+def read_lazily(X: Any, name: str = "X") -> tuple[Matrix, Schema]:
+    """`read_features`, but what is large is not copied."""
+    if is_large(X):
+        return (large := read_large(X, name)), Schema(large.shape[1])
+    matrix, schema = read_features(X, name)
+    return Stored(matrix), schema
 
 
 def read_continuous(X: Any, name: str, advice: str) -> tuple[Explicit, Schema]:

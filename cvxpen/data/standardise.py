@@ -3,26 +3,25 @@
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.terms.matrices import Matrix
+from cvxpen.terms.matrices import Matrix, Picked
+from cvxpen.terms.side_by_side import SideBySide
+from cvxpen.terms.tiled import Blocked, Tiled
 from cvxpen.terms.vectors import Array
-
-_TILE = 2**17  # entries
 
 
 def column_moments(matrix: Matrix, weights: Array) -> tuple[Array, Array]:
     """Weighted means and standard deviations. That of a constant column is exactly zero."""
-    (n, p), row = matrix.shape, weights.argmax()
-    origin = matrix.rows(slice(row, row + 1))
-    if sp.issparse(origin):
-        return _sparse_moments(sp.csc_array(matrix.explicit()), weights)
-    means, squares, height = np.zeros(p), np.zeros(p), max(_TILE // p, 8)
-    runs = [slice(first, first + height) for first in range(0, n, height)]
-    for run in runs:
-        means += weights[run] @ (matrix.rows(run) - origin)
-    means += origin[0]
-    for run in runs:
-        deviations = matrix.rows(run) - means
-        squares += weights[run] @ np.square(deviations, out=deviations)
+    if isinstance(matrix, SideBySide):
+        means, spreads = np.hstack([column_moments(part, weights) for part in matrix.parts])
+        return means, spreads
+    if isinstance(matrix, Picked):
+        means, spreads = column_moments(matrix.base, weights)
+        return means[matrix.columns], spreads[matrix.columns]
+    if not isinstance(matrix, Blocked):
+        if sp.issparse(array := matrix.explicit()):
+            return _sparse_moments(sp.csc_array(array), weights)
+        matrix = Tiled(array)
+    _, means, squares = matrix.column_moments(weights)
     return means, np.sqrt(squares)
 
 

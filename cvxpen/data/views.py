@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from cvxpen.data.row_labels import check_row_order, row_labels
-from cvxpen.data.schema import Schema, read_features
-from cvxpen.terms.matrices import Explicit
-from cvxpen.terms.side_by_side import beside
+from cvxpen.data.schema import Schema, read_lazily
+from cvxpen.terms.matrices import Matrix
+from cvxpen.terms.side_by_side import SideBySide
 from cvxpen.terms.vectors import Indices, boundaries
 
 
@@ -47,10 +47,10 @@ class Views(Schema):
             raise ValueError(f"{name} names {key!r}, which is not one of the views.")
         return super().features_of(key, name)
 
-    def read(self, X: Any, name: str = "views") -> Explicit:
-        return beside(self.read_each(X))
+    def read_lazily(self, X: Any, name: str = "views") -> Matrix:
+        return SideBySide(self.read_each(X))
 
-    def read_each(self, views: Any) -> list[Explicit]:
+    def read_each(self, views: Any) -> list[Matrix]:
         """New rows of every view, given in order or by name."""
         given = _by_view(views)
         if not isinstance(views, Mapping):
@@ -60,12 +60,14 @@ class Views(Schema):
         if absent := [view for view in self.schemas if view not in given]:
             raise ValueError(f"views lacks {absent[0]!r}, which the model was fitted on.")
         views_index(given)
-        return _aligned({v: s.read(given[v], f"views[{v!r}]") for v, s in self.schemas.items()})
+        return _aligned(
+            {v: s.read_lazily(given[v], f"views[{v!r}]") for v, s in self.schemas.items()}
+        )
 
 
-def read_views(views: Any) -> tuple[list[Explicit], Views]:
+def read_views(views: Any) -> tuple[list[Matrix], Views]:
     """A list of matrices or frames, or a mapping from names to them."""
-    read = {view: read_features(X, f"views[{view!r}]") for view, X in _by_view(views).items()}
+    read = {view: read_lazily(X, f"views[{view!r}]") for view, X in _by_view(views).items()}
     levels: dict[int, tuple[Any, ...]] = {}
     width = 0
     for _, schema in read.values():
@@ -92,7 +94,7 @@ def _by_view(views: Any) -> dict[Any, Any]:
     return dict(views if isinstance(views, Mapping) else enumerate(views))
 
 
-def _aligned(matrices: dict[Any, Explicit]) -> list[Explicit]:
+def _aligned(matrices: dict[Any, Matrix]) -> list[Matrix]:
     (first, n), *others = ((view, matrix.shape[0]) for view, matrix in matrices.items())
     for view, height in others:
         if height != n:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cvxpen.data.arrays import read_number
+from cvxpen.data.large import is_large
 from cvxpen.results.model import Model
 
 Class = TypeVar("Class", bound=type)
@@ -80,13 +81,14 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         checks = {"accept_sparse": "csc", "ensure_min_samples": self._least_rows}
-        return validate_data(self, X, skip_check_array=is_frame(X), **checks)
+        return validate_data(self, X, skip_check_array=is_frame(X) or is_large(X), **checks)
 
     def _read_new(self, X: Any) -> Any:
         check_is_fitted(self)
         if is_frame(X) and hasattr(self, "feature_names_in_"):
             return X  # the fit matches columns by name, where scikit-learn would insist on order
-        checked = validate_data(self, X, reset=False, accept_sparse=("csc", "csr"))
+        checks = {"accept_sparse": ("csc", "csr"), "skip_check_array": is_large(X)}
+        checked = validate_data(self, X, reset=False, **checks)
         return X if is_frame(X) else checked
 
 

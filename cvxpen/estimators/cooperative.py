@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from cvxpen.data.groups import read_groups
-from cvxpen.data.schema import Schema, read_features
+from cvxpen.data.schema import Schema, read_lazily
 from cvxpen.estimators.base import CrossValidated, Fixed, is_frame, own, parameters
 from cvxpen.estimators.linear import Linear
 from cvxpen.estimators.supervised import (
@@ -17,6 +17,8 @@ from cvxpen.estimators.supervised import (
 )
 from cvxpen.methods.cooperative import cooperative
 from cvxpen.results.model import Model
+from cvxpen.terms.distributed import Distributed
+from cvxpen.terms.matrices import Matrix, Picked, Stored
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -33,11 +35,15 @@ class _Cooperative(Linear):
         return list(self._schema.names)
 
     def _declare(self, X: Any, y: Any, **arguments: Any) -> Model[Any]:
-        schema = self._schema = read_features(X)[1]
+        matrix, schema = read_lazily(X)
+        self._schema = schema
         self._features = _read_views(self.views, schema)
         for name, default in ("penalty_factor", 1.0), ("lower", -np.inf), ("upper", np.inf):
             arguments[name] = schema.read_per_feature(arguments[name], name, default)[self._order()]
-        views = {view: _columns(X, schema, own) for view, own in self._features.items()}
+        views = {
+            view: _columns(X, schema, own) if is_frame(X) else _view(matrix, own)
+            for view, own in self._features.items()
+        }
         return cooperative(views, y, **arguments)
 
     def _order(self) -> Indices:
@@ -48,8 +54,8 @@ class _Cooperative(Linear):
         return self.fit_.coef[self._order().argsort()]
 
     def _inputs(self, X: Any, per_row: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        matrix = self._schema.read(X)
-        return {view: matrix[:, features] for view, features in self._features.items()}, per_row
+        matrix = self._schema.read_lazily(X)
+        return {view: _view(matrix, own) for view, own in self._features.items()}, per_row
 
 
 @parameters
@@ -86,10 +92,15 @@ def _read_views(views: Any, schema: Schema) -> dict[Any, Indices]:
     return {view: np.sort(features) for view, features in zip(found.names, runs)}
 
 
+def _view(matrix: Matrix, features: Indices) -> Any:
+    """Some columns. Those of a large array are not copied."""
+    if isinstance(matrix, Stored | Distributed):
+        return matrix.array[:, features]
+    return Picked(matrix, features)
+
+
 def _columns(X: Any, schema: Schema, features: Indices) -> Any:
-    """The columns of X that make up these features."""
-    if not is_frame(X):
-        return X[:, features]
+    """The columns of a frame that make up these features."""
     columns = np.unique(schema.starts.searchsorted(features, "right") - 1)
     if np.diff(schema.starts)[columns].sum() != len(features):
         raise ValueError("views must keep the levels of a categorical column together.")

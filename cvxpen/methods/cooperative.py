@@ -9,7 +9,6 @@ from cvxpen.methods.elastic_net import elastic_penalty
 from cvxpen.methods.sample import Options, sample_of
 from cvxpen.results.cooperative import CooperativeModel
 from cvxpen.results.model import redeclarable
-from cvxpen.terms.matrices import Stored
 from cvxpen.terms.side_by_side import SideBySide
 
 
@@ -40,8 +39,7 @@ def cooperative(
     ``fit_intercept=False`` nothing is centred. See `regression` for F and the other options.
     """
     matrices, schema = read_views(views)
-    matrix = SideBySide([Stored(X) for X in matrices])
-    sample = sample_of(matrix, schema, views_index(views), y, **options)
+    sample = sample_of(SideBySide(matrices), schema, views_index(views), y, **options)
     if sample.family.shape:
         raise ValueError(
             f"cooperative needs one linear predictor, but this {sample.family.name} y has "

@@ -3,10 +3,9 @@
 from typing import Any, TypedDict, Unpack
 
 from cvxpen.data.arrays import read_flag, read_weights
-from cvxpen.data.large import read_lazily
 from cvxpen.data.limits import read_limits
 from cvxpen.data.row_labels import check_row_order, row_labels
-from cvxpen.data.schema import Schema
+from cvxpen.data.schema import Schema, read_lazily
 from cvxpen.families import read_response
 from cvxpen.results.linear_model import Sample
 from cvxpen.terms.matrices import Matrix

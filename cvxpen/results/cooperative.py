@@ -1,6 +1,6 @@
 """Models and fits on several views, whose predictors are asked to agree."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Self, cast
@@ -37,7 +37,9 @@ class CooperativeFit(Fit):
         Their sum differs from the linear predictor by a constant, and the offset.
         """
         coef, parts = self.coef, zip(self._views.read_each(views), self._views.runs.values())
-        return np.column_stack([X @ coef[run] - self._means[run] @ coef[run] for X, run in parts])
+        return np.column_stack(
+            [X.times(coef[run]) - self._means[run] @ coef[run] for X, run in parts]
+        )
 
     @property
     def _views(self) -> Views:
@@ -52,33 +54,29 @@ class CooperativeModel(LinearModel):
     """
 
     def __init__(self, sample: Sample, penalty: Penalise, lam: float | None, rho: float) -> None:
-        self._rho, self._views = rho, cast(SideBySide, sample.matrix).parts
+        self._rho = rho
         self._runs = list(cast(Views, sample.schema).runs.values())
         self._centred = sample.fit_intercept or not sample.family.has_intercept
         self._constants: list[cp.Variable] = []
         super().__init__("cooperative", sample, penalty, lam)
 
-    def _spreads(self) -> Array:
-        sample, schemas = self._sample, cast(Views, self._sample.schema).schemas.values()
-        views = (replace(sample, matrix=X, schema=s) for X, s in zip(self._views, schemas))
-        return np.concatenate([view.spreads() for view in views])
-
     def _loss(self, coefficients: Coefficients) -> tuple[cp.Expression, cp.Expression | None]:
-        beta, views = coefficients.variable, enumerate(zip(self._views, self._runs))
+        beta, matrix = coefficients.variable, cast(SideBySide, self._declared.matrix)
+        views = enumerate(zip(matrix.parts, self._runs))
         parts = [Product(beta[run], X, f"X{m}") for m, (X, run) in views]
         if self._rho == 0 or len(parts) == 1:
             return self._likelihood(sum(parts[1:], parts[0]))
         if self._centred:
             self._constants = [cp.Variable(name=f"c{m}") for m in range(len(parts))]
             parts = [part + c for part, c in zip(parts, self._constants)]
-        weights = constant(self._rho / 2 * self._sample.weights, "(rho * w / 2)")
+        weights = constant(self._rho / 2 * self._declared.weights, "(rho * w / 2)")
         disagreement = sum(weights @ cp.square(f - g) for f, g in combinations(parts, 2))
         loss = self._family_loss(sum(parts[1:], parts[0])) + disagreement
         return loss, sum(self._constants) if self._sample.fit_intercept else None
 
     @cached_property
     def _means(self) -> Array:
-        return self._sample.matrix.correlate(self._sample.weights[None])[0] * self._centred
+        return self._declared.matrix.correlate(self._declared.weights[None])[0] * self._centred
 
     def _values(self, coef: Array, intercept: Array) -> Values:
         if not self._constants:
@@ -91,6 +89,5 @@ class CooperativeModel(LinearModel):
     def _fit(self, solution: Solution, lam: float, program: Program) -> CooperativeFit:
         return CooperativeFit(**vars(super()._fit(solution, lam, program)), _means=self._means)
 
-    def _training(self, weights: Array) -> Self:
-        sample = replace(self._sample, weights=weights)
+    def _on(self, sample: Sample) -> Self:
         return type(self)(sample, self._declaration[0], None, self._rho)

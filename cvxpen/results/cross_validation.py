@@ -177,8 +177,10 @@ def cross_validate(
 ) -> CrossValidation[Any]:
     """Score every candidate on the same folds, and refit the best on all rows."""
     by_fold, warned = [], dict[type[Warning], list[tuple[Fold, Warning]]]()
+    trained = [c.model._training_together(folds) or [None] * (len(folds) + 1) for c in candidates]
+    tasks = list(zip(folds, zip(*trained)))
     with progress_bar(progress, len(folds), "fold") as advance:
-        results = run_tasks(partial(_try_fold, candidates, rows, measure), folds, n_jobs)
+        results = run_tasks(partial(_try_fold, candidates, rows, measure), tasks, n_jobs)
         for k, (trials, warnings) in enumerate(results):
             by_fold.append(trials)
             for warning in warnings:
@@ -197,7 +199,7 @@ def cross_validate(
     curve, (_, model, _, options, automatic) = curves[winner], candidates[winner]
     if not (automatic and _has_levelled_off(curve)):
         _warn_at_ends(curve, model)
-    refits = model.path([curve.lam_min, curve.lam_1se], **options)
+    refits = (trained[winner][-1] or model).path([curve.lam_min, curve.lam_1se], **options)
     predictors = predictions = None
     if rows.family is not None:
         predictors = _out_of_fold([trials[winner].predictors for trials in by_fold], folds, rows)
@@ -216,12 +218,13 @@ def cross_validate(
 
 
 def _try_fold(
-    candidates: list[Candidate], rows: Rows, measure: Measure, fold: Fold
+    candidates: list[Candidate], rows: Rows, measure: Measure, task: tuple[Fold, Any]
 ) -> list[_Trial]:
+    fold, trained = task
     weights, held, trials = fold.training_weights(rows.weights), fold.held, []
     try:
-        for _, model, lams, options, _ in candidates:
-            path = model._training(weights).path(lams, **options)
+        for (_, model, lams, options, _), ready in zip(candidates, trained):
+            path = (ready or model._training(weights)).path(lams, **options)
             eta = None if rows.family is None else model._predictors(path, held)
             with np.errstate(over="ignore"):
                 if measure.score is None:

@@ -20,7 +20,7 @@ from cvxpen.results.path import Path
 from cvxpen.results.plots import plot_bars, plot_conditions, plot_curves
 from cvxpen.results.survival import Baseline
 from cvxpen.results.table import Table, labels
-from cvxpen.terms.matrices import Explicit, dense
+from cvxpen.terms.matrices import Matrix
 from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
 
@@ -157,10 +157,9 @@ class Fit(Outcome):
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
         """offset + intercept + X @ coef."""
         check_row_order(row_labels(X), offset=offset)
-        matrix = self._layout.schema.read(X)
-        return (
-            matrix @ self.coef + self.intercept + self._layout.read_offset(offset, matrix.shape[0])
-        )
+        matrix = self._layout.schema.read_lazily(X)
+        offset = self._layout.read_offset(offset, matrix.shape[0])
+        return matrix.times(self.coef) + self.intercept + offset
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The mean response: for two classes the probability of ``classes[1]``, for multinomial
@@ -325,10 +324,8 @@ class CoefficientPath(Path[Fit]):
         """offset + intercept + X @ coef, with a row for each lam."""
         check_row_order(row_labels(X), offset=offset)
         layout = self[0]._layout
-        matrix = layout.schema.read(X)
-        return self.apply(lambda used: matrix[:, used]) + layout.read_offset(
-            offset, matrix.shape[0]
-        )
+        matrix = layout.schema.read_lazily(X)
+        return self.apply(matrix) + layout.read_offset(offset, matrix.shape[0])
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The mean response, with a row for each lam."""
@@ -350,12 +347,12 @@ class CoefficientPath(Path[Fit]):
         coefs = self.sparse_coefs
         return plot_curves(self.lams, coefs, layout.name_of, "coefficient", ax, max_curves)
 
-    def apply(self, columns: Callable[[Indices], Explicit]) -> Array:
-        """intercept + X @ coef for each lam, given a way to get only the columns that are used."""
+    def apply(self, matrix: Matrix, rows: Indices | None = None) -> Array:
+        """intercept + X[rows] @ coef for each lam. Only the columns that are used are read."""
         layout, count = self[0]._layout, len(self)
         used = np.unique(self.sparse_coefs.indices // layout.width).astype(np.intp)
         entries = ranges(used * layout.width, np.full(len(used), layout.width))
         coefs = self.sparse_coefs[:, entries].toarray().reshape(count, len(used), layout.width)
-        runs = coefs.swapaxes(1, 2).reshape(count * layout.width, len(used)) @ columns(used).T
-        eta = dense(runs).reshape(count, layout.width, -1).swapaxes(1, 2)
-        return eta.reshape(count, -1, *layout.family.shape) + self.intercepts[:, None]
+        by_column = coefs.swapaxes(0, 1).reshape(len(used), count * layout.width)
+        eta = matrix.combine(used, by_column, rows).reshape(-1, count, *layout.family.shape)
+        return np.add(eta.swapaxes(0, 1), self.intercepts[:, None], order="C")

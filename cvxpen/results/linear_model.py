@@ -19,8 +19,9 @@ from cvxpen.families import Family
 from cvxpen.families.cox import Cox
 from cvxpen.families.family import counted
 from cvxpen.results.coefficient_model import CoefficientModel, Coefficients, Constraints, Penalise
+from cvxpen.results.condensing import condensed, condensed_folds
 from cvxpen.results.fit import Deferred, Fit, Layout
-from cvxpen.results.folds import Rows
+from cvxpen.results.folds import Fold, Rows
 from cvxpen.results.survival import Baseline
 from cvxpen.terms.matrices import Matrix, Picked
 from cvxpen.terms.vectors import Array, Indices
@@ -74,19 +75,17 @@ class LinearModel(CoefficientModel):
         self._sample, self._declaration = sample, (penalty, None, groups, latent, constraints)
         has_offset = sample.offset is not None
         layout = Layout(method, sample.schema, sample.family, groups, latent, has_offset)
-        coefficients = Coefficients(layout, sample.limits, self._spreads())
+        self._declared = condensed(sample)  # the rows that the problem is written on
+        coefficients = Coefficients(layout, sample.limits, self._declared.spreads())
         loss, intercept = self._loss(coefficients)
         super().__init__(coefficients, loss, penalty, lam, constraints, intercept)
-
-    def _spreads(self) -> Array:
-        return self._sample.spreads()
 
     def _loss(self, coefficients: Coefficients) -> tuple[cp.Expression, cp.Expression | None]:
         """The smooth part of the objective, and the intercept in it."""
         beta, latent, matrix = (
             coefficients.variable,
             coefficients.layout.latent,
-            self._sample.matrix,
+            self._declared.matrix,
         )
         if latent is None:
             return self._likelihood(Product(beta, matrix))
@@ -100,7 +99,7 @@ class LinearModel(CoefficientModel):
         return self._family_loss(product + intercept), intercept
 
     def _family_loss(self, eta: cp.Expression) -> cp.Expression:
-        sample = self._sample
+        sample = self._declared
         if sample.offset is not None:
             sample.family.check_offset(offset := counted(sample.offset, sample.weights))
             eta = eta + constant(offset, "offset")
@@ -128,11 +127,19 @@ class LinearModel(CoefficientModel):
         return Rows(sample.weights, strata, sample.family, sample.response, sample.index)
 
     def _training(self, weights: Array) -> "LinearModel":
-        return LinearModel(self.method, replace(self._sample, weights=weights), *self._declaration)
+        return self._on(replace(self._sample, weights=weights))
+
+    def _training_together(self, folds: list[Fold]) -> "list[LinearModel] | None":
+        samples = condensed_folds(self._sample, folds)
+        return samples and list(map(self._on, samples))  # type: ignore[return-value]
+
+    def _on(self, sample: Sample) -> "LinearModel":
+        """The same method on other rows."""
+        return LinearModel(self.method, sample, *self._declaration)
 
     def _predictors(self, path: Any, rows: Indices) -> Array:
         sample = self._sample
-        eta = path.apply(lambda used: sample.matrix.take(used)[:, rows].T)
+        eta = path.apply(sample.matrix, rows)
         return eta if sample.offset is None else eta + sample.offset[rows]
 
     def _held_out(self, path: Any, rows: Indices) -> Array:

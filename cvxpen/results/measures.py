@@ -12,7 +12,7 @@ from cvxpen.terms.vectors import Array
 
 
 class Measure(NamedTuple):
-    """`score` is None for the deviance, which the model supplies. `sign` makes it an error."""
+    """`score` is None for a deviance that the model must supply. `sign` makes it an error."""
 
     name: str
     score: Callable[[Family, Array, Array, Array], Array] | None
@@ -27,6 +27,8 @@ def read_measure(name: str, rows: Rows) -> Measure:
         raise ValueError(
             f"For {subject}, measure must be {' or '.join(map(repr, suitable))}, not {name!r}."
         )
+    if name == "deviance" and rows.family and rows.family.name != "cox":
+        return Measure(name, _deviance)
     return Measure(name, _SCORES.get(name), -1 if name in ("auc", "concordance") else 1)
 
 
@@ -37,6 +39,10 @@ def _suitable(family: Family | None) -> list[str]:
         return ["deviance", "concordance"]
     classes = ["misclassification"] * (family.classes is not None)
     return ["deviance", "mse", "mae", *classes, *["auc"] * (family.name == "binomial")]
+
+
+def _deviance(family: Family, y: Array, eta: Array, weights: Array) -> Array:
+    return np.average(family.deviance(y, eta), axis=1, weights=weights)
 
 
 def _errors(family: Family, y: Array, eta: Array) -> Array:

@@ -20,7 +20,7 @@ from cvxpen.dsl.private import next_id
 from cvxpen.errors import NoOptimumError
 from cvxpen.results.criteria import Evidence, total_deviance
 from cvxpen.results.cross_validation import Candidate, CrossValidation, cross_validate, read_grid
-from cvxpen.results.folds import Rows, read_folds
+from cvxpen.results.folds import Fold, Rows, read_folds
 from cvxpen.results.measures import read_measure
 from cvxpen.results.path import FitType, Path
 from cvxpen.results.progress import progress_bar
@@ -198,6 +198,10 @@ class Model(Generic[FitType]):
     def _training(self, weights: Array) -> Self:
         """The same method, with all that it learns from data learnt again under these weights."""
         raise NotImplementedError
+
+    def _training_together(self, folds: list[Fold]) -> "list[Any] | None":
+        """`_training` for each fold and then for all rows, if that is quicker than one by one."""
+        return None
 
     def _predictors(self, path: Path[FitType], rows: Indices) -> Array:
         """The linear predictors of these rows, by lam. Needed if `_rows` gives a family."""

@@ -11,11 +11,13 @@ from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.program import Entries, Program, Solution
 from cvxpen.compiler.reading import read
 from cvxpen.compiler.separable.losses import find_loss
+from cvxpen.data.arrays import refuse_dask
 from cvxpen.data.limits import Limits
 from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.penalties import l1_norm
 from cvxpen.results.fit import Deferred, Fit
 from cvxpen.results.linear_model import LinearModel, Sample
+from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.matrices import Stored
 from cvxpen.terms.univariate import Lines, Task, fit_columns
 from cvxpen.terms.vectors import Array
@@ -54,6 +56,8 @@ class UniLassoModel(LinearModel):
             raise ValueError(
                 f"unilasso needs one response, of the family {' or '.join(map(repr, _FAMILIES))}."
             )
+        if isinstance(sample.matrix, Distributed):
+            refuse_dask(sample.matrix.array, "X")
         family.check(sample.response, sample.weights)
         lines, features = fit_columns(sample.matrix, _task(sample, loo))
         if family.name == "cox":
@@ -116,6 +120,9 @@ class UniLassoModel(LinearModel):
 
     def _training(self, weights: Array) -> "UniLassoModel":
         return UniLassoModel(replace(self._sample, weights=weights), self._loo, None)
+
+    def _training_together(self, folds: Any) -> None:
+        """Stage one needs the rows themselves."""
 
 
 def _task(sample: Sample, loo: bool) -> Task:

@@ -1,20 +1,19 @@
 """Replacing the n rows of a tall least-squares problem by about p rows with the same objective."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from cvxpen.terms.design import Design
+from cvxpen.terms.gram import row_moments, scatter_along
 from cvxpen.terms.losses.squared import Squared
-from cvxpen.terms.matrices import Stored
+from cvxpen.terms.matrices import Matrix, Stored
+from cvxpen.terms.moments import Moments
 from cvxpen.terms.vectors import Array
 
-_TILE = 2**19  # entries: a tile stays in cache, and is still large enough for BLAS
-_TRUSTED = (
-    1e-9  # a Gram matrix resolves a column that differs from the others by this much, squared
-)
+_TRUSTED = 1e-9  # a Gram matrix resolves a column this far from the span of the others, squared
+_DEPENDENT = 1e-24  # and one this near is in that span, to rounding
 
 
 def square_root(gram: Array, floor: float = -1.0) -> tuple[Array, float]:
@@ -30,52 +29,58 @@ def square_root(gram: Array, floor: float = -1.0) -> tuple[Array, float]:
     return root * spread, float(missed)
 
 
+def trusted_root(
+    moments: Moments, matrices: list[Matrix], targets: Array, weights: Array, rank: int = -1
+) -> Array | None:
+    """A square root of the scatter of these rows, or None if it has lost digits that matter.
+
+    Columns that it calls dependent must be so in the data. Making sure takes another pass, unless
+    they are constant, or the rows are known to have at most this `rank`.
+    """
+    root, _ = square_root(moments.scatter, _TRUSTED)
+    spread = np.sqrt(np.abs(moments.scatter.diagonal()))
+    varied = np.flatnonzero(spread)
+    if len(root) >= len(varied) or len(root) == rank:
+        return root
+    null = np.zeros((len(spread), len(varied) - len(root)))
+    null[varied] = (
+        np.linalg.svd(root[:, varied] / spread[varied])[2][len(root) :] / spread[varied]
+    ).T
+    missed = scatter_along(matrices, targets, weights, moments.mean, null)
+    return root if missed <= _DEPENDENT else None
+
+
+def equivalent_rows(moments: Moments, root: Array) -> Array:
+    """One more row than there are columns, which under equal weights have these moments."""
+    count = root.shape[1] + 1
+    rows, sums = np.zeros((count, count - 1), order="F"), root.sum(axis=0)
+    # The reflection that takes the last axis to the vector of ones centres every column.
+    rows[: len(root)] = root
+    rows[:-1] -= sums / (count - np.sqrt(count))
+    rows[-1] = sums / np.sqrt(count)
+    rows *= np.sqrt(count / moments.total)
+    rows += moments.mean
+    return rows
+
+
 def compress(design: Design, loss: Squared) -> tuple[Design, Squared] | None:
     """The same least squares on fewer rows, or None if that would lose digits that matter.
 
     The new columns are centred as `design` would hand them out, and it is told their means.
     """
-    origin, shift = np.zeros(design.edges[-1]), np.zeros(design.edges[-1] + 1)
+    if not (loss.weights.any() and all(matrix.has_rows for matrix in design.matrices)):
+        return None
+    data = design.matrices, loss.target[:, None], loss.weights
+    (moments,) = row_moments(*data)
+    if (root := trusted_root(moments, *data)) is None:
+        return None
+    level = moments.mean.copy()
     if design.intercepts is not None:
-        # Measuring from a typical row keeps large means from cancelling in the products.
-        heaviest = loss.weights.argsort()[-9:]
-        sample = [[matrix.rows(slice(i, i + 1)) for matrix in design.matrices] for i in heaviest]
-        origin = np.sort(np.block(sample), axis=0)[len(heaviest) // 2]
-        ones = design.source[design.intercepts[0]]
-        unit, origin[ones] = origin[ones], 0.0
-    gram = np.zeros((len(shift), len(shift)))
-    for tile in _tiles(design, loss, origin):
-        gram += tile.T @ tile
-    centring = np.eye(len(gram))
-    if design.intercepts is not None:
-        shift[:-1] = gram[ones, :-1] / gram[ones, ones]
-        shift[ones] = 0.0
-        cross = gram[ones] - gram[ones, ones] * shift / 2
-        gram -= np.outer(shift, cross) + np.outer(cross, shift)
-        centring[ones] -= shift
-        design.means[:] = origin + shift[:-1] * unit
-    root, _ = square_root(gram, _TRUSTED)
-    if len(root) < len(gram):
-        # Columns that the Gram matrix calls dependent must be so in the data, to rounding.
-        spread = np.sqrt(np.abs(gram.diagonal())) + (gram.diagonal() == 0)
-        null = centring @ (np.linalg.svd(root / spread)[2][len(root) :] / spread).T
-        if sum(np.square(tile @ null).sum() for tile in _tiles(design, loss, origin)) > 1e-24:
-            return None
+        design.means[:] = level[:-1]
+        design.means[design.source[design.intercepts]] = 0.0
+        level[:-1] -= design.means
+    root = np.vstack([root, np.sqrt(moments.total) * level])
     small = replace(
         design, matrices=[Stored(np.asfortranarray(root[:, :-1]))], intercepts=None, weights=None
     )
     return small, Squared(np.ones(len(root)), np.ascontiguousarray(root[:, -1]))
-
-
-def _tiles(design: Design, loss: Squared, origin: Array) -> Iterator[Array]:
-    """Runs of weighted rows of [A - origin, y]. Each overwrites the last."""
-    height = min(max(_TILE // (len(origin) + 1), 512), design.n)
-    room, roots = np.empty((height, len(origin) + 1)), np.sqrt(loss.weights)
-    for first in range(0, design.n, height):
-        run = slice(first, first + height)
-        tile = room[: len(roots[run])]
-        for matrix, start, stop in zip(design.matrices, design.edges, design.edges[1:]):
-            np.subtract(matrix.rows(run), origin[start:stop], out=tile[:, start:stop])
-        tile[:, -1] = loss.target[run]
-        tile *= roots[run, None]
-        yield tile

@@ -15,6 +15,7 @@ class Matrix(ABC):
     """An n x p matrix A that need not be stored."""
 
     shape: tuple[int, int]
+    has_rows = True  # whether it is fit to be read by `rows`
 
     @abstractmethod
     def take(self, columns: Indices) -> Explicit:
@@ -28,6 +29,16 @@ class Matrix(ABC):
     def times(self, coefs: Array) -> Array:
         """``A @ coefs``, for a vector or a p x k array."""
 
+    def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
+        """``A[rows][:, columns] @ coefs``. The rows must be in order."""
+        taken = self.take(columns)
+        return (taken if rows is None else taken[:, rows]).T @ coefs
+
+    @property
+    def out_of_core(self) -> bool:
+        """Whether it is on disk or on a cluster, so that a pass over it is dear."""
+        return False
+
     @property
     def entries(self) -> int:
         """How many numbers the explicit matrix holds."""
@@ -37,13 +48,23 @@ class Matrix(ABC):
         """The whole matrix, which must not be written to."""
         return self.take(np.arange(self.shape[1])).T
 
-    def rows(self, run: slice) -> Explicit:
-        """Some consecutive rows, which must not be written to."""
+    def rows(self, run: slice | Indices) -> Explicit:
+        """Some rows, which must not be written to."""
         return self.explicit()[run]
+
+    def subset(self, rows: Indices) -> "Matrix":
+        """The matrix of some rows, given in order."""
+        return Stored(self.rows(rows))
 
     def equals(self, other: "Matrix") -> bool:
         """Whether the two are known to hold the same numbers."""
         return self is other
+
+    def _spread(self, columns: Indices, coefs: Array) -> Array:
+        """The coefficients of some columns, as those of all."""
+        summed = np.zeros((self.shape[1], *coefs.shape[1:]))
+        np.add.at(summed, columns, coefs)
+        return summed
 
 
 class Stored(Matrix):
@@ -62,6 +83,11 @@ class Stored(Matrix):
     def times(self, coefs: Array) -> Array:
         return self.array @ coefs
 
+    def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
+        if sp.issparse(self.array) or 4 * len(columns) < self.shape[1]:
+            return super().combine(columns, coefs, rows)
+        return (self.array if rows is None else self.array[rows]) @ self._spread(columns, coefs)
+
     @property
     def entries(self) -> int:
         return self.array.size
@@ -69,7 +95,7 @@ class Stored(Matrix):
     def explicit(self) -> Explicit:
         return self.array
 
-    def rows(self, run: slice) -> Explicit:
+    def rows(self, run: slice | Indices) -> Explicit:
         return self.array[run]
 
     def equals(self, other: Matrix) -> bool:
@@ -95,12 +121,17 @@ class Picked(Matrix):
         return self.base.correlate(rows)[:, self.columns]
 
     def times(self, coefs: Array) -> Array:
-        summed = np.zeros((self.base.shape[1], *coefs.shape[1:]))
-        np.add.at(summed, self.columns, coefs)
-        return self.base.times(summed)
+        return self.base.times(self.base._spread(self.columns, coefs))
 
-    def rows(self, run: slice) -> Explicit:
+    def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
+        return self.base.combine(self.columns[columns], coefs, rows)
+
+    def rows(self, run: slice | Indices) -> Explicit:
         return self.base.rows(run)[:, self.columns]
+
+    @property
+    def out_of_core(self) -> bool:
+        return self.base.out_of_core
 
     @property
     def entries(self) -> int:

@@ -38,6 +38,7 @@ class Screen:
             self._waiting, self._array = _PATIENCE, matrix.array
         elif (
             isinstance(matrix, Tiled)
+            and matrix.kept is None
             and matrix.array.dtype == np.float32
             and matrix.array.flags.forc
         ):

@@ -1,5 +1,7 @@
 """Several matrices with the same rows, as one."""
 
+from functools import reduce
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -28,8 +30,20 @@ class SideBySide(Matrix):
         shares = np.split(coefs, self.edges[1:-1])
         return np.sum([part.times(share) for part, share in zip(self.parts, shares)], axis=0)
 
-    def rows(self, run: slice) -> Explicit:
+    def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
+        owners = self.edges.searchsorted(columns, "right") - 1
+        shares = (
+            part.combine(columns[owners == m] - self.edges[m], coefs[owners == m], rows)
+            for m, part in enumerate(self.parts)
+        )
+        return reduce(np.add, shares)
+
+    def rows(self, run: slice | Indices) -> Explicit:
         return beside([part.rows(run) for part in self.parts])
+
+    @property
+    def out_of_core(self) -> bool:
+        return any(part.out_of_core for part in self.parts)
 
     @property
     def entries(self) -> int:

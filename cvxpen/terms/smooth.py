@@ -11,6 +11,7 @@ from cvxpen.terms.compiled import kernel
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.matrices import Explicit
+from cvxpen.terms.tiled import Blocked
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -90,7 +91,12 @@ class Smooth:
     def norms(self) -> Array:
         """The length of each column."""
         design = self.design
-        squares = np.concatenate([squared_sums(m.explicit(), 0) for m in design.matrices])
+        squares = np.concatenate(
+            [
+                m.squares() if isinstance(m, Blocked) else squared_sums(m.explicit(), 0)
+                for m in design.matrices
+            ]
+        )
         return np.sqrt(squares)[design.source] * np.abs(design.scale)
 
 

@@ -17,7 +17,7 @@ _CONVERGED = 1e-9
 _PRIOR_SPREAD = 5.0  # of the change in η over a column's reach, where it would be infinite
 _ALONE = 1e-9  # a row whose leverage is this close to one is all that varies in its column
 _TILE = 2**16  # entries
-_LARGEST_STORED = 2**24  # entries, if the data are sparse
+_LARGEST_STORED = 2**24  # entries, if the data are sparse or mapped
 _WIDE = 4096  # with fewer columns, a working set may come to hold most of them anyway
 
 
@@ -47,7 +47,8 @@ def fit_columns(matrix: Matrix, task: Task) -> tuple[Lines, Matrix]:
         _fitted_values(task, np.zeros((1, n)), null, True, True)
         level = float(null[0, LEVEL])
     lazy = _FittedValues(matrix, task._replace(offset=task.offset + level))
-    too_large = matrix.entries < n * p > _LARGEST_STORED and p > _WIDE
+    sparse = matrix.entries < n * p and p > _WIDE
+    too_large = n * p > _LARGEST_STORED and (sparse or matrix.out_of_core)
     stored = np.empty((0 if too_large else p, n))
     for tile in lazy.tiles():
         values = lazy.compute(tile, fit=True)
@@ -60,7 +61,9 @@ def fit_columns(matrix: Matrix, task: Task) -> tuple[Lines, Matrix]:
 
 
 class _FittedValues(Matrix):
-    """They are dense even if the data are sparse, so here they are worked out when needed."""
+    """They are dense float64 whatever the data are, so here they are worked out when needed."""
+
+    has_rows = False
 
     def __init__(self, data: Matrix, task: Task) -> None:
         self.data, self.task, self.shape = data, task, data.shape
@@ -83,7 +86,11 @@ class _FittedValues(Matrix):
         return np.hstack([rows @ self.take(tile).T for tile in self.tiles()])
 
     def times(self, coefs: Array) -> Array:
-        return np.add.reduce([self.take(tile).T @ coefs[tile] for tile in self.tiles()])
+        products = np.zeros((self.shape[0], *coefs.shape[1:]))
+        for tile in self.tiles():
+            if len(used := tile[coefs[tile].reshape(len(tile), -1).any(axis=1)]):
+                products += self.combine(used, coefs[used])
+        return products
 
 
 class _Room(NamedTuple):

@@ -20,7 +20,7 @@ from cvxpen.families.binomial import Binomial
 from cvxpen.families.gaussian import Gaussian
 from cvxpen.results.cross_validation import CrossValidation
 from cvxpen.results.fit import Fit
-from cvxpen.results.folds import Rows, fold_numbers, read_folds
+from cvxpen.results.folds import Fold, Rows, fold_numbers, read_folds
 from cvxpen.results.linear_model import LinearModel, Sample
 from cvxpen.terms.matrices import Stored
 from cvxpen.terms.side_by_side import SideBySide
@@ -174,6 +174,13 @@ class OverallModel(LinearModel):
     def _training(self, weights: Array) -> "OverallModel":
         return OverallModel(self._chain.reweighted(weights))
 
+    def _training_together(self, folds: list[Fold]) -> list[LinearModel] | None:
+        models = super()._training_together(folds)
+        for fold in folds if models else ():  # every group must keep some rows
+            with _explaining(f"With fold {fold.name!r} held out"):
+                self._chain.reweighted(fold.training_weights(self._sample.weights))
+        return models
+
     def _predictors(self, path: Any, rows: Indices) -> Array:
         sample = self._sample
         if sample.family.has_intercept:
@@ -209,7 +216,7 @@ def _penalty(sample: Sample) -> Any:
 def _of_rows(sample: Sample, label: Any, members: Array) -> Part:
     rows = np.flatnonzero(members)
     offset = None if sample.offset is None else sample.offset[rows]
-    matrix = Stored(sample.matrix.explicit()[rows])
+    matrix = sample.matrix.subset(rows)
     own = replace(sample, matrix=matrix, response=sample.response[rows], offset=offset)
     return Part(label, own, rows)
 
@@ -232,7 +239,8 @@ def _with_indicators(sample: Sample, labels: list[Any], codes: Indices) -> Sampl
     if not extra or (sample.family.has_intercept and not sample.fit_intercept):
         return sample
     indicators = sp.csc_array(sp.eye_array(len(labels), format="csr")[codes][:, 1:])
-    alike = indicators if sp.issparse(sample.matrix.explicit()) else indicators.toarray()
+    sparse = isinstance(sample.matrix, Stored) and sp.issparse(sample.matrix.array)
+    alike = indicators if sparse else indicators.toarray()
     names = (*(schema.columns or schema.column_names), *(f"(group {g})" for g in labels[1:]))
     free = Limits(
         np.append(limits.factor, np.zeros(extra)),

@@ -117,14 +117,15 @@ class GroupedFit(Outcome):
         """That of each row's group; or a column for each group, if they are the outputs."""
         layout, coef, intercept = self._grouping.layout, self.coef, self.intercept
         check_row_order(row_labels(X), sample_groups=sample_groups, offset=offset)
-        matrix = layout.schema.read(X)
+        matrix = layout.schema.read_lazily(X)
         n = matrix.shape[0]
         if (codes := self._grouping.read(sample_groups, n)) is None:
-            eta = matrix @ coef.T + intercept
+            eta = matrix.times(coef.T) + intercept
         else:
-            eta = np.empty((n, *layout.family.shape))
+            eta, used = np.empty((n, *layout.family.shape)), self._support(coef)
             for k in np.unique(codes):
-                eta[codes == k] = matrix[codes == k] @ coef[k] + intercept[k]
+                rows = np.flatnonzero(codes == k)
+                eta[rows] = matrix.combine(used, coef[k, used], rows) + intercept[k]
         return eta + layout.read_offset(offset, n)
 
     def predict(self, X: Any, sample_groups: Any = None, offset: Any = None) -> Array:

@@ -1,7 +1,6 @@
 """The pretrained lasso as one model, though it is a chain of problems."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, Self
 
 import cvxpy as cp
@@ -16,7 +15,6 @@ from cvxpen.results.model import Model, lam_parameter
 from cvxpen.results.pretrained.chain import Chain, Loan, OverallModel, lasso_of, naming
 from cvxpen.results.pretrained.fit import Grouping, PretrainedFit, PretrainedPath, joint_outcome
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -164,7 +162,7 @@ class PretrainedModel(Model[PretrainedFit]):
         eta = np.empty((len(path), len(chain.sample.weights), *chain.sample.family.shape))
         for k, part in enumerate(chain.parts):
             own = CoefficientPath([fit._own[k] for fit in path], None, {})
-            eta[:, part.rows, part.column] = own.apply(partial(_columns, part.sample.matrix))
+            eta[:, part.rows, part.column] = own.apply(part.sample.matrix)
         eta += (1 - self._pretrain) * (chain.pooled.matrix.times(overall.coef) + overall.intercept)
         return (eta if chain.sample.offset is None else eta + chain.sample.offset)[:, rows]
 
@@ -173,10 +171,6 @@ class PretrainedModel(Model[PretrainedFit]):
         assert response is not None
         eta = self._predictors(path, np.arange(len(weights)))
         return self._grouping.family.held_out_deviance(response, eta, weights, rows)
-
-
-def _columns(matrix: Matrix, used: Indices) -> Explicit:
-    return matrix.take(used).T
 
 
 def _options(

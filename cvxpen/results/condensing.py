@@ -1,0 +1,91 @@
+"""A tall gaussian sample as about p rows with the same means and covariances.
+
+Least squares cannot tell the two apart, whatever the penalty, and neither can standardising.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cvxpen.families.gaussian import Gaussian
+from cvxpen.results.folds import Fold, fold_numbers
+from cvxpen.terms.compression import equivalent_rows, trusted_root
+from cvxpen.terms.gram import row_moments
+from cvxpen.terms.matrices import Matrix, Stored
+from cvxpen.terms.moments import Moments, merged
+from cvxpen.terms.side_by_side import SideBySide
+from cvxpen.terms.vectors import Array
+
+if TYPE_CHECKING:
+    from cvxpen.results.linear_model import Sample
+
+_NARROW = 2048  # columns whose Gram matrix is always affordable
+_WORKING_SET = 64  # columns: a Gram matrix that is no larger than these is affordable too
+_WORTHWHILE = 2**17  # entries
+_HELD = 2**25  # entries of all the folds' Gram matrices
+
+
+def condensed(sample: "Sample") -> "Sample":
+    """The short form of a sample on disk or on a cluster, made in one pass; or else the sample."""
+    n, p = sample.matrix.shape
+    affordable = p * p <= max(_NARROW**2, _WORKING_SET * n)
+    if not (sample.matrix.out_of_core and affordable and _is_tall(sample, 1)):
+        return sample
+    data = *_columns(sample), sample.weights
+    (moments,) = row_moments(*data)
+    root = trusted_root(moments, *data)
+    return sample if root is None else _short(sample, moments, root)
+
+
+def condensed_folds(sample: "Sample", folds: list[Fold]) -> "list[Sample] | None":
+    """The short form of each fold's training rows and then of all rows, made in one pass."""
+    (n, p), weights = sample.matrix.shape, sample.weights
+    in_memory = sample.matrix.entries == n * p >= _WORTHWHILE
+    if not (sample.matrix.out_of_core or in_memory) or len(folds) * p * p > _HELD:
+        return None
+    counted, cells = np.count_nonzero(weights), fold_numbers(folds, n) + 1
+    disjoint = sum(len(fold.held) for fold in folds) == np.count_nonzero(cells)
+    others = all(len(fold.fitted) + len(fold.held) == counted for fold in folds)
+    if not (_is_tall(sample, len(folds)) and disjoint and others):
+        return None
+    columns = _columns(sample)
+    parts = row_moments(*columns, weights, cells)
+    whole = merged(parts)
+    if (root := trusted_root(whole, *columns, weights)) is None:
+        return None
+    samples = []
+    for k in range(1, len(parts)):
+        # Taking a fold away from the whole would be quicker, but could cancel every digit.
+        moments = merged(parts[:k] + parts[k + 1 :])
+        if (own := trusted_root(moments, *columns, weights * (cells != k), len(root))) is None:
+            return None
+        samples.append(_short(sample, moments, own))
+    return [*samples, _short(sample, whole, root)]
+
+
+def _is_tall(sample: "Sample", folds: int) -> bool:
+    """Whether the short forms of so many folds are worth having: smaller than the sample."""
+    width = sample.matrix.shape[1] + sample.response[0].size + 1
+    tall = np.count_nonzero(sample.weights) >= max(2, folds / 2) * width
+    return isinstance(sample.family, Gaussian) and tall
+
+
+def _columns(sample: "Sample") -> tuple[list[Matrix], Array]:
+    matrix, y = sample.matrix, sample.response
+    targets = y if sample.offset is None else y - sample.offset
+    return matrix.parts if isinstance(matrix, SideBySide) else [matrix], targets.reshape(len(y), -1)
+
+
+def _short(sample: "Sample", moments: Moments, root: Array) -> "Sample":
+    rows, (_, p) = equivalent_rows(moments, root), sample.matrix.shape
+    matrix: Matrix = Stored(rows[:, :p])
+    if isinstance(sample.matrix, SideBySide):
+        views = np.split(rows[:, :p], sample.matrix.edges[1:-1], axis=1)
+        matrix = SideBySide(list(map(Stored, views)))
+    response = np.ascontiguousarray(rows[:, p:]).reshape(-1, *sample.family.shape)
+    offset = None if sample.offset is None else np.zeros(response.shape)
+    weights = np.full(len(rows), 1 / len(rows))
+    return replace(
+        sample, matrix=matrix, response=response, offset=offset, weights=weights, index=None
+    )

@@ -1,0 +1,124 @@
+"""The moments of all the columns together, in one pass over rows that may be anywhere."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from cvxpen.terms.distributed import Distributed
+from cvxpen.terms.matrices import Matrix, Stored, dense
+from cvxpen.terms.moments import Moments
+from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
+
+Result = TypeVar("Result")
+
+_TILE = 2**20  # entries: enough rows that adding up the tiles' products costs next to nothing
+_LEAST_HEIGHT = 2048
+_SAMPLED = 32  # rows that show where the columns lie
+_NEAR = 3.0  # spreads: a mean this near to zero costs at most a digit if it is left in
+
+
+def row_moments(
+    matrices: list[Matrix], targets: Array, weights: Array, cells: Indices | None = None
+) -> list[Moments]:
+    """Those of the rows of [A_1 ... A_M, targets], for each cell that they are numbered into."""
+    if cells is None:
+        return [_reduce_rows(_moments, Moments.plus, matrices, targets, weights)]
+    each = partial(_by_cell, count=cells.max() + 1)
+    return _reduce_rows(each, _plus_by_cell, matrices, targets, weights, cells)
+
+
+def scatter_along(
+    matrices: list[Matrix], targets: Array, weights: Array, mean: Array, directions: Array
+) -> float:
+    """Σ w ‖(row - mean) @ directions‖², from the rows themselves, so that nothing cancels."""
+    along = partial(_scatter_along, mean=mean, directions=directions)
+    return _reduce_rows(along, add, matrices, targets, weights)
+
+
+def _reduce_rows(
+    function: Callable[..., Result],
+    merge: Callable[[Result, Result], Result],
+    matrices: list[Matrix],
+    *per_row: np.ndarray,
+) -> Result:
+    for matrix in matrices:
+        if isinstance(matrix, Distributed):
+            return matrix.reduce_rows(function, merge, matrices, *per_row)
+    return function(matrices, *per_row)
+
+
+def _by_cell(
+    matrices: list[Matrix], targets: Array, weights: Array, cells: Indices, count: int
+) -> list[Moments]:
+    return [_moments(matrices, targets, weights * (cells == cell)) for cell in range(count)]
+
+
+def _plus_by_cell(first: list[Moments], second: list[Moments]) -> list[Moments]:
+    return list(map(Moments.plus, first, second))
+
+
+def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
+    parts, counted = [*matrices, Stored(targets)], np.flatnonzero(weights)
+    if not len(counted):
+        return Moments(0.0, np.empty(0), np.empty((0, 0)))
+    # Measuring from a typical row keeps large means from cancelling in the products.
+    spaced = counted[:: -(-len(counted) // _SAMPLED)]
+    top = weights.max()
+    even = weights[counted].min() == top
+    typical = spaced if even else counted[weights[counted].argsort()[-9:]]
+    samples = [dense(part.rows(typical)) for part in parts]
+    origins = [np.sort(sample, axis=0)[len(typical) // 2] for sample in samples]
+    widths = np.array([part.shape[1] for part in parts])
+    widest = int(widths.argmax())
+    as_it_is = even and (np.abs(origins[widest]) <= _NEAR * samples[widest].std(axis=0)).all()
+    if as_it_is:  # the BLAS can then read it where it lies
+        origins[widest] = np.zeros(widths[widest])
+    copied = [k for k in range(len(parts)) if not (as_it_is and k == widest)]
+
+    # The last column of the room is one of ones, whose products are the sums.
+    size, edges = widths.sum(), boundaries(widths[copied])
+    plain, runs = size - edges[-1], _runs(weights, counted, size)
+    room, gram = np.empty((len(weights[runs[0]]), edges[-1] + 1)), np.zeros((size + 1, size + 1))
+    for run in runs:
+        tile = room[: len(weights[run])]
+        for k, start, stop in zip(copied, edges, edges[1:]):
+            np.subtract(dense(parts[k].rows(run)), origins[k], out=tile[:, start:stop])
+        tile[:, -1] = 1.0
+        if not even:
+            tile *= np.sqrt(weights[run, None] / top)
+        gram[plain:, plain:] += tile.T @ tile
+        if as_it_is:
+            rows = dense(parts[widest].rows(run))
+            gram[:plain, :plain] += rows.T @ rows
+            gram[plain:, :plain] += tile.T @ rows
+    gram[:plain, plain:] = gram[plain:, :plain].T
+    if as_it_is and widest:
+        order = [widest, *copied]
+        place = np.append(ranges(boundaries(widths)[order], widths[order]).argsort(), size)
+        gram = gram[np.ix_(place, place)]
+    count, sums = gram[-1, -1], gram[-1, :-1]
+    scatter = np.outer(sums / np.sqrt(count), sums / np.sqrt(count))
+    np.subtract(gram[:-1, :-1], scatter, out=scatter)
+    scatter *= top
+    return Moments(count * top, np.concatenate(origins) + sums / count, scatter)
+
+
+def _scatter_along(
+    matrices: list[Matrix], targets: Array, weights: Array, mean: Array, directions: Array
+) -> float:
+    parts, total = [*matrices, Stored(targets)], 0.0
+    for run in _runs(weights, np.flatnonzero(weights), len(mean)):
+        tile = np.hstack([dense(part.rows(run)) for part in parts])
+        tile -= mean
+        total += weights[run] @ np.square(tile @ directions).sum(axis=1)
+    return total
+
+
+def _runs(weights: Array, counted: Indices, width: int) -> list[slice | Indices]:
+    """The rows that have weight, a tile at a time: as slices, which copy nothing, if all do."""
+    height = max(_TILE // width, _LEAST_HEIGHT)
+    runs = [slice(first, first + height) for first in range(0, len(counted), height)]
+    return [run if len(counted) == len(weights) else counted[run] for run in runs]
