@@ -10,7 +10,7 @@ from pathlib import Path
 import joblib
 from threadpoolctl import threadpool_limits
 
-from problems.benchmarks import graphical_limits, interaction_limits, report
+from problems.benchmarks import graphical_limits, interaction_limits, large_limits, report
 from problems.benchmarks.case import Case, discover
 from problems.benchmarks.limits import LIMITS as SHARED_LIMITS
 from problems.benchmarks.limits import Limit
@@ -19,7 +19,12 @@ from problems.benchmarks.race import race
 from problems.benchmarks.settings import Settings
 from problems.benchmarks.timing import CLOCKS
 
-LIMITS = [*SHARED_LIMITS, *graphical_limits.LIMITS, *interaction_limits.LIMITS]
+LIMITS = [
+    *SHARED_LIMITS,
+    *graphical_limits.LIMITS,
+    *interaction_limits.LIMITS,
+    *large_limits.LIMITS,
+]
 
 
 def count(text: str) -> int:

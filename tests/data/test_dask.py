@@ -212,7 +212,8 @@ def test_estimators_leave_it_lazy(estimator, monkeypatch):
 def test_a_pickled_model_holds_the_recipe_and_not_the_numbers():
     X = da.random.default_rng(0).standard_normal((300, 3000), chunks=(100, 3000))
     model = cvxpen.lasso(X, X[:, 0])
-    assert len(stored := pickle.dumps(model)) < X.nbytes / 10
+    stored = pickle.dumps(model)
+    assert len(stored) < X.nbytes / 10
     assert_allclose(pickle.loads(stored).solve(0.5).coef, model.solve(0.5).coef)
 
 

@@ -5,6 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cvxpen
+from cvxpen.compiler import cone_size
+from cvxpen.estimators import Cooperative, Lasso
+from cvxpen.terms import univariate
 
 
 def mapped(folder, X):
@@ -43,3 +46,70 @@ def test_a_missing_value_in_a_large_array_is_located():
     X[517, 8123] = np.nan
     with pytest.raises(ValueError, match=r"NaN\) in column 8123 \(row 517\)"):
         cvxpen.lasso(X, np.ones(600))
+
+
+def peak_of(job):
+    tracemalloc.start()
+    try:
+        return job(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def cooperative(X, y):
+    views = [X[:, : X.shape[1] // 2], X[:, X.shape[1] // 2 :]]
+    fit = cvxpen.cooperative(views, y, standardize=True).solve(1.0)
+    return np.c_[fit.predict(views), fit.contributions(views)]
+
+
+def pretrained(X, y):
+    groups = np.arange(len(y)) % 2
+    model = cvxpen.pretrained_lasso(X, y, sample_groups=groups, lam_overall=5.0, foldid=2)
+    return model.solve(3.0).predict(X, groups)
+
+
+def interleaved_views(X, y):
+    return Cooperative(5.0, views=np.arange(X.shape[1]) % 2).fit(X, y).predict(X)
+
+
+JOBS = {
+    "path": lambda X, y: cvxpen.lasso(X, y).path([5.0, 3.0]).predict(X),
+    "logistic": lambda X, y: cvxpen.lasso(X, y > 0, family="binomial").solve(0.5).predict(X),
+    "cv": lambda X, y: cvxpen.lasso(X, y).cv([5.0, 3.0], folds=2).predictions,
+    "cooperative": cooperative,
+    "pretrained": pretrained,
+    "unilasso": lambda X, y: cvxpen.unilasso(X, y).solve(12.0).predict(X),
+    "estimator": lambda X, y: Lasso(3.0).fit(X, y).predict(X),
+    "interleaved views": interleaved_views,
+}
+
+
+@pytest.fixture(scope="module", params=[((300, 30000), "F"), ((40000, 225), "C")], ids=str)
+def on_disk(request, tmp_path_factory):
+    (shape, order), rng = request.param, np.random.default_rng(0)
+    X = np.asarray(5 * rng.standard_normal(shape, np.float32), order=order)
+    y = X[:, :4].sum(axis=1) + rng.standard_normal(len(X))
+    return mapped(tmp_path_factory.mktemp("map"), X), y
+
+
+@pytest.mark.filterwarnings("ignore:The best cross-validated score is at the end")
+@pytest.mark.parametrize("job", JOBS)
+def test_no_job_copies_a_map(on_disk, job, monkeypatch):
+    X, y = on_disk
+    expected = JOBS[job](np.array(X, float), y)
+    monkeypatch.setattr(univariate, "_LARGEST_STORED", 2**22)
+    found, peak = peak_of(lambda: JOBS[job](X, y))
+    assert_allclose(found, expected, atol=1e-3)
+    assert peak < 8 * X.size * 0.8
+
+
+def test_too_large_a_conic_problem_is_refused_before_the_map_is_copied(on_disk, monkeypatch):
+    monkeypatch.setattr(cone_size, "machine_memory", lambda: 1e9)
+    X, y = on_disk
+    model = cvxpen.lasso(X, y > 0, family="binomial")
+
+    def refused():
+        with pytest.raises(MemoryError, match=r"9,\d{3},\d{3} non-zeros"):
+            model.solve(0.1, "conic")
+
+    assert peak_of(refused)[1] < X.nbytes / 2
