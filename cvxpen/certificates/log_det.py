@@ -17,14 +17,13 @@ from scipy.sparse.csgraph import connected_components
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.blocks import dense_log_det, inverse, log_det, pack, submatrix
-from cvxpen.terms.compiled import kernel
+from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.graphical import Graphical
-from cvxpen.terms.rows import add_rows
-from cvxpen.terms.vectors import EPS, clear
+from cvxpen.terms.rows import add_rows, aligned
+from cvxpen.terms.vectors import EPS, clear, copy
 
 _TIGHT = 0.25  # Up to this r, the bound is within a factor of 1.4 of the gap itself.
-_TILE = 32
-_WORK_PER_CALL = 1_000_000_000
+_TILE = 64
 
 
 @dataclass(frozen=True)
@@ -87,34 +86,41 @@ def assess_block(
 
 
 def _squared_residual(precision: sp.csr_array, W: np.ndarray) -> float:
-    """tr (ΘW - I)²."""
-    residual, step = np.empty_like(W), _WORK_PER_CALL // precision.nnz + 1
+    """tr R² for R = ΘW - I, of which only a few rows and columns are held at once."""
     starts, columns = precision.indptr.astype(np.int64), precision.indices.astype(np.uint32)
-    for first in range(0, len(W), step):
-        _multiply(starts[first : first + step + 1], columns, precision.data, W, residual[first:])
-    residual.flat[:: len(W) + 1] -= 1
-    trace = _trace_of_square(residual)
+    p, room = len(W), aligned(2 * len(W) + 1, _TILE)
+    room = room[:p].reshape(_TILE, p), room[p:-1], room[-1]
+    trace = sum(
+        _border(starts, columns, precision.data, W, first, *room) for first in range(0, p, _TILE)
+    )
     return math.inf if math.isnan(trace) else abs(trace)
 
 
-@kernel
-def _multiply(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, W: np.ndarray, out: np.ndarray
-) -> None:
-    for i in range(len(starts) - 1):
-        first, last = starts[i], starts[i + 1]
-        clear(out[i])
-        add_rows(W, columns[first:last], values[first:last], out[i])
-
-
-@kernel
-def _trace_of_square(R: np.ndarray) -> float:
-    total = 0.0
-    for first in range(0, len(R), _TILE):
-        last = min(first + _TILE, len(R))
-        for j in range(last):
-            for i in range(np.uint64(max(first, j + 1)), np.uint64(last)):
-                total += 2 * R[j, i] * R[i, j]
-    for i in range(len(R)):
-        total += R[i, i] ** 2
+@bare_kernel
+def _border(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    W: np.ndarray,
+    first: int,
+    rows: np.ndarray,
+    panel: np.ndarray,
+    across: np.ndarray,
+) -> float:
+    """Σ R_ij R_ji over the pairs whose greater index is in the tile that begins at `first`."""
+    last, total = min(first + _TILE, len(W)), 0.0
+    for i in range(first, last):
+        row, edges = rows[i - first, :last], slice(starts[i], starts[i + 1])
+        clear(row)
+        add_rows(W, columns[edges], values[edges], row)
+        row[i] -= 1
+        total += row[i] ** 2
+    for k in range(len(W)):
+        copy(W[k, first:last], panel[k])
+    for j in range(last):
+        edges = slice(starts[j], starts[j + 1])
+        clear(across)
+        add_rows(panel, columns[edges], values[edges], across[: last - first])
+        for a in range(np.uint64(max(j + 1 - first, 0)), np.uint64(last - first)):
+            total += 2 * across[a] * rows[a, j]
     return total

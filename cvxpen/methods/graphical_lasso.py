@@ -8,6 +8,7 @@ import numpy as np
 
 from cvxpen.data.arrays import read_flag, read_floats
 from cvxpen.data.covariance import Covariance, read_covariance, read_pair_weights, read_zeros
+from cvxpen.dsl.declaration import Declaration
 from cvxpen.dsl.log_det import TraceProduct, WeightedNorm1
 from cvxpen.results.graphical.model import GraphicalModel
 from cvxpen.results.model import redeclarable
@@ -68,4 +69,4 @@ def _problem(
     loss = TraceProduct(theta, covariance.S, covariance.labels) - cp.log_det(theta)
     penalty = WeightedNorm1(theta, factors, diagonal)
     constraints = [theta[tuple(zeros)] == 0] if zeros.size else []
-    return cp.Problem(cp.Minimize(loss + lam * penalty), constraints)
+    return Declaration(cp.Minimize(loss + lam * penalty), constraints)

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 
 from cvxpen.terms.compiled import kernel
+from cvxpen.terms.rows import find_large
 
 Square = TypeVar("Square", np.ndarray, sp.csr_array)
 
@@ -78,11 +79,11 @@ def inverse(matrix: np.ndarray) -> np.ndarray | None:
 @kernel
 def _eliminate(matrix: np.ndarray, order: np.ndarray, remaining: np.ndarray) -> float:
     """Take Schur complements of the variables with few neighbours. Returns Σ log pivot."""
-    total, neighbours = 0.0, np.empty(len(matrix), np.uint32)
+    total, neighbours = 0.0, np.empty(len(matrix) + 1, np.uint32)
     for k in order:
         row, count = matrix[k], 0
-        for i in range(len(row)):
-            if row[i] != 0 and remaining[i] and i != k:
+        for i in neighbours[: find_large(row, 0.0, neighbours)]:
+            if remaining[i] and i != k:
                 neighbours[count] = i
                 count += 1
         if count <= _SPARSE_PIVOT:

@@ -8,9 +8,10 @@ import scipy.sparse as sp
 
 from cvxpen.terms.blocks import pack, submatrix
 from cvxpen.terms.compiled import kernel
+from cvxpen.terms.rows import aligned, find_large
 from cvxpen.terms.vectors import EPS
 
-_TILE = 32
+_TILE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class Graphical:
 
     def clip(self, guess: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
         """The symmetric W with |W - S| ≤ Λ and this diagonal that is nearest to a guess."""
-        W = np.empty_like(self.S)
+        W = aligned(*self.S.shape)
         _clip(self.S, self.penalty, _read_only(np.ascontiguousarray(guess)), W)
         np.fill_diagonal(W, diagonal)
         return W
@@ -111,12 +112,15 @@ def _read_only(array: np.ndarray) -> np.ndarray:
 
 @kernel
 def _count_asymmetric(matrix: np.ndarray) -> int:
-    count = 0
+    count, mirror = 0, np.empty(_TILE)
     for first in range(0, len(matrix), _TILE):
         last = min(first + _TILE, len(matrix))
         for j in range(last):
-            for i in range(np.uint64(first), np.uint64(last)):
-                count += abs(matrix[j, i] - matrix[i, j]) > 4 * EPS * abs(matrix[j, i])
+            row = matrix[j, first:last]
+            for i in range(len(row)):  # With the strided loads kept apart, the rest vectorises.
+                mirror[i] = matrix[np.uint64(first + i), j]
+            for i in range(len(row)):
+                count += abs(row[i] - mirror[i]) > 4 * EPS * abs(row[i])
     return count
 
 
@@ -146,10 +150,13 @@ def _saturation(S: np.ndarray, penalty: np.ndarray) -> float:
 
 @kernel
 def _link(S: np.ndarray, penalty: np.ndarray, labels: np.ndarray) -> None:
+    excess, linked = np.empty(len(S)), np.empty(len(S), np.uint32)
     for i in range(len(S)):
         row, limits = S[i], penalty[i if len(penalty) > 1 else 0]
         for j in range(i):
-            if abs(row[j]) > limits[j] and labels[j] != labels[i]:
+            excess[j] = abs(row[j]) > limits[j]
+        for j in linked[: find_large(excess[:i], 0.0, linked)]:
+            if labels[j] != labels[i]:
                 old, new = labels[i], labels[j]
                 for k in range(i + 1):
                     labels[k] = new if labels[k] == old else labels[k]

@@ -1,20 +1,45 @@
-"""The product of a sparse vector and a dense matrix."""
+"""Passes over the rows of a dense square matrix, as the graphical lasso makes them."""
+
+import math
 
 import numpy as np
 
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.vectors import add
 
+_CHUNK = 32
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """An empty array that starts on a cache line, so that wide loads do not straddle two."""
+    room = np.empty(math.prod(shape) + 8)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start - 8].reshape(shape)
+
 
 @inner
 def add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out += Σ_a weights[a] matrix[rows[a]], four rows to a pass."""
-    count = len(rows)
-    for a in range(0, count - 3, 4):
-        r0, r1 = matrix[rows[a]], matrix[rows[a + 1]]
-        r2, r3 = matrix[rows[a + 2]], matrix[rows[a + 3]]
-        w0, w1, w2, w3 = weights[a], weights[a + 1], weights[a + 2], weights[a + 3]
+    last = len(rows) - 1
+    for a in range(0, last, 4):
+        b, c, d = a + 1, min(a + 2, last), min(a + 3, last)
+        ra, rb, rc, rd = matrix[rows[a]], matrix[rows[b]], matrix[rows[c]], matrix[rows[d]]
+        wa, wb, wc, wd = weights[a], weights[b], weights[c] * (c > b), weights[d] * (d > c)
         for k in range(len(out)):
-            out[k] += w0 * r0[k] + w1 * r1[k] + w2 * r2[k] + w3 * r3[k]
-    for a in range(count - count % 4, count):
-        add(weights[a], matrix[rows[a]], out)
+            out[k] += wa * ra[k] + wb * rb[k] + wc * rc[k] + wd * rd[k]
+    if last % 4 == 0:
+        add(weights[last], matrix[rows[last], : len(out)], out)
+
+
+@inner
+def find_large(row: np.ndarray, floor: float, found: np.ndarray) -> int:
+    """List the positions where |row| > floor, and count them. `found` needs a place to spare."""
+    count = 0
+    for first in range(0, len(row), _CHUNK):
+        chunk, hits = row[first : first + _CHUNK], 0
+        for k in range(len(chunk)):
+            hits += abs(chunk[k]) > floor
+        for k in range(len(chunk) if hits else 0):
+            found[np.uint64(count)] = first + k
+            count += abs(chunk[k]) > floor
+    return count

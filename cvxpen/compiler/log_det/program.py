@@ -40,7 +40,7 @@ class LogDetProgram(Program):
         self.sign, self.theta = reading.sign, MatrixVariable(reading)
         self.objective = Objective(reading.objective, self.theta)
         self.constraints = Constraints(reading.conditions, self.theta)
-        self._conic = ConicProgram(reading.problem, reading.reader.parameter)
+        self.problem, self.parameter = reading.problem, reading.reader.parameter
 
     def describe(self) -> list[str]:
         name, p, penalty = self.theta.variable.name(), self.theta.p, self.objective.penalty
@@ -108,7 +108,7 @@ class LogDetProgram(Program):
         try:
             certificate = self._certificate(self._witnessed(evidence, problem, settings), settings)
         except UnsupportedError:
-            return self._conic.certify(values, lam, settings)
+            return ConicProgram(self.problem, self.parameter).certify(values, lam, settings)
         return replace(certificate, infeasibility=float(violation), extent=np.abs(given).max())
 
     def refine(self, solution: Solution, lam: float, settings: Settings) -> Solution:
@@ -199,5 +199,6 @@ class LogDetProgram(Program):
 
     def _primal(self, precision: sp.csr_array) -> dict[int, Entries]:
         precision.sort_indices()
-        cells = np.ravel_multi_index(precision.tocoo().coords, precision.shape)
+        cells = (np.arange(self.theta.p) * self.theta.p).repeat(np.diff(precision.indptr))
+        cells += precision.indices
         return {self.theta.variable.id: Entries(cells, precision.data)}

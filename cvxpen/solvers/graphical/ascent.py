@@ -12,6 +12,7 @@ from cvxpen.solvers.graphical.sweep import Iterate, sweep
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import dense_log_det
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.rows import aligned
 
 _MAX_SWEEPS = 10_000
 _SLOW = 0.6  # A sweep that leaves more than this of the last one's squared change is slow.
@@ -31,7 +32,7 @@ class Ascent:
     def __init__(self, problem: Graphical, settings: Settings, abandoned: Event) -> None:
         p = len(problem)
         self.problem, self.settings, self.abandoned = problem, settings, abandoned
-        self.W = np.empty((p, p))
+        self.W = aligned(p, p)
         self.sweeps = 0
         self._lasso = Lasso.empty(p)
         self._iterate = Iterate.around(self.W)
@@ -65,7 +66,9 @@ class Ascent:
         values = np.insert(-coefficients * diagonal.repeat(iterate.degrees), starts[:-1], diagonal)
         columns = np.insert(columns, starts[:-1], np.arange(p))
         half = sp.csr_array((values / 2, columns, starts + np.arange(p + 1)), shape=(p, p))
-        return half + half.T
+        # Transposing twice sorts each row, which is quicker than sorting them one by one.
+        other = half.T.tocsr()
+        return other + other.T
 
     def step(self, tol: float) -> None:
         """Sweep once, solving each column to ``tol``; first take a Newton step if one is due."""

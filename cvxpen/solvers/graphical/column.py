@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.terms.compiled import inner
+from cvxpen.terms.rows import aligned
 from cvxpen.terms.vectors import add, dot, soft
 
 _ROUNDS = 20
@@ -24,15 +25,17 @@ class Lasso(NamedTuple):
     slope: np.ndarray  # c - Gβ
     penalty: np.ndarray
     unit: np.ndarray  # Makes an error in the slope free of the variables' units.
+    reach: np.ndarray  # 1 / G[k, k]
     step: np.ndarray
     active: np.ndarray
 
     @classmethod
     def empty(cls, p: int) -> "Lasso":
         width = p // 16 * 16 + 24  # Rows a power of two apart would evict each other from cache.
-        gram, factor = np.empty((2, p, width))
-        beta, slope, penalty, unit, step = np.zeros((5, width))
-        return cls(gram, factor, beta, slope, penalty, unit, step, np.empty(p, np.intp))
+        gram, factor = aligned(2, p, width)
+        beta, slope, penalty, unit, reach, step = vectors = aligned(6, width)
+        vectors.fill(0)
+        return cls(gram, factor, beta, slope, penalty, unit, reach, step, np.empty(p, np.uint32))
 
 
 @inner
@@ -84,14 +87,35 @@ def _descend(lasso: Lasso, size: int, seed: int) -> None:
         place = seed * (k + 1) >> 32
         order[k] = order[place]
         order[place] = k
-    for a in range(size):
+    for a in range(0, size - 3, 4):
+        _update_four(lasso, size, order[a], order[a + 1], order[a + 2], order[a + 3])
+    for a in range(size - size % 4, size):
         _update(lasso, size, order[a])
 
 
 @inner
 def _update(lasso: Lasso, size: int, k: int) -> None:
-    step = 1 / lasso.gram[k, k]
-    _move(lasso, size, k, soft(lasso.beta[k] + step * lasso.slope[k], step * lasso.penalty[k]))
+    add(_settle(lasso, k, lasso.slope[k]), lasso.gram[k, : padded(size)], lasso.slope)
+
+
+@inner
+def _update_four(lasso: Lasso, size: int, i: int, j: int, k: int, m: int) -> None:
+    """Four updates in turn, with one pass over the slopes, for which each would have to wait."""
+    slope, gi, gj, gk, gm = lasso.slope, lasso.gram[i], lasso.gram[j], lasso.gram[k], lasso.gram[m]
+    di = _settle(lasso, i, slope[i])
+    dj = _settle(lasso, j, slope[j] + di * gi[j])
+    dk = _settle(lasso, k, slope[k] + di * gi[k] + dj * gj[k])
+    dm = _settle(lasso, m, slope[m] + di * gi[m] + dj * gj[m] + dk * gk[m])
+    for b in range(padded(size)):
+        slope[b] += di * gi[b] + dj * gj[b] + dk * gk[b] + dm * gm[b]
+
+
+@inner
+def _settle(lasso: Lasso, k: int, slope: float) -> float:
+    """Give a coefficient its best value, and return by how much it fell."""
+    old, step = lasso.beta[k], lasso.reach[k]
+    lasso.beta[k] = new = soft(old + step * slope, step * lasso.penalty[k])
+    return old - new
 
 
 @inner

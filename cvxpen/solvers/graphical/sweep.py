@@ -11,8 +11,8 @@ import numpy as np
 
 from cvxpen.solvers.graphical.column import Lasso, absorb, padded, solve_lasso
 from cvxpen.terms.compiled import inner, kernel
-from cvxpen.terms.rows import add_rows
-from cvxpen.terms.vectors import clear
+from cvxpen.terms.rows import add_rows, aligned, find_large
+from cvxpen.terms.vectors import clear, dot
 
 _PANEL = 16  # New rows are copied into their columns this many at a time, to fill cache lines.
 _WORK_PER_CALL = 500_000_000
@@ -38,8 +38,8 @@ class Iterate(NamedTuple):
     def around(cls, W: np.ndarray) -> "Iterate":
         p = len(W)
         # Unsigned indices spare the gathering loops their test for negative ones.
-        neighbours, members = np.empty((p, p), np.uint32), np.empty(p, np.uint32)
-        degrees, (roots, column, scores) = np.zeros(p, np.int64), np.empty((3, p))
+        neighbours, members = np.empty((p, p), np.uint32), np.empty(p + 1, np.uint32)
+        degrees, (roots, column, scores) = np.zeros(p, np.int64), map(aligned, [p] * 3)
         return cls(W, neighbours, np.empty((p, p)), degrees, roots, column, scores, members)
 
 
@@ -106,16 +106,14 @@ def _regress(
         members[a], beta[a] = iterate.neighbours[a, j], iterate.coefficients[a, j]
     while True:
         for a in range(known, size):
-            k = members[a]
-            _refresh(W, k, stale, j)
-            source, row, slope = W[k], lasso.gram[a], s[k]
-            for b in range(size):
-                row[b] = source[members[b]]
-            for b in range(size):
-                slope -= row[b] * beta[b]
+            _refresh(W, members[a], stale, j)
+        _gather(W, members[:size], known, lasso.gram)
+        for a in range(known, size):
+            k, row = members[a], lasso.gram[a]
             for b in range(known):
                 lasso.gram[b, a] = row[b]
-            lasso.slope[a], lasso.penalty[a], lasso.unit[a] = slope, limits[k], iterate.roots[k]
+            lasso.slope[a], lasso.reach[a] = s[k] - dot(beta[: known or size], row), 1 / row[a]
+            lasso.penalty[a], lasso.unit[a] = limits[k], iterate.roots[k]
         for a in range(size):
             clear(lasso.gram[a, size : padded(size)])
         if known == 0 or not absorb(lasso, known, size, 2 * tol):
@@ -140,6 +138,19 @@ def _regress(
 
 
 @inner
+def _gather(W: np.ndarray, members: np.ndarray, first: int, gram: np.ndarray) -> None:
+    """The rows of W[members][:, members] from ``first`` on, four to a pass."""
+    last = len(members) - 1
+    for a in range(first, last + 1, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        wa, wb, wc, wd = W[members[a]], W[members[b]], W[members[c]], W[members[d]]
+        ga, gb, gc, gd = gram[a], gram[b], gram[c], gram[d]
+        for i in range(last + 1):
+            k = members[i]
+            ga[i], gb[i], gc[i], gd[i] = wa[k], wb[k], wc[k], wd[k]
+
+
+@inner
 def _admit(
     s: np.ndarray, limits: np.ndarray, iterate: Iterate, j: int, size: int, tol: float
 ) -> int:
@@ -147,20 +158,11 @@ def _admit(
     members, roots, p = iterate.members, iterate.roots, len(s)
     column, scores = iterate.column, iterate.scores
     for k in range(p):
-        scores[k] = (abs(column[k] - s[k]) - limits[k]) * roots[k]
+        scores[k] = max(abs(column[k] - s[k]) - limits[k], 0.0) * roots[k]
     scores[j] = 0.0
     for a in range(size):
         scores[members[a]] = 0.0
-    count = 0
-    for k in range(p):
-        count += scores[k] > tol
-    if count == 0:
-        return size
-    end = size
-    for k in range(p):
-        if scores[k] > tol:
-            members[end] = k
-            end += 1
+    end = size + find_large(scores, tol, members[size:])
     while end - size > _ENTRANTS + size:
         mean, kept = 0.0, size
         for a in range(size, end):
