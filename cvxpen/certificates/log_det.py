@@ -16,9 +16,10 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.terms.blocks import dense_log_det, inverse, log_det, pack, submatrix
+from cvxpen.terms.blocks import dense_log_det, inverse, log_det, pack, subgraph
 from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import add_rows, aligned
 from cvxpen.terms.vectors import EPS, clear, copy
 
@@ -57,18 +58,16 @@ class Evidence:
         return Certificate(gap, residual, tol, scale, rounding)
 
 
-def assess(problem: Graphical, precision: sp.csr_array) -> Evidence:
+def assess(problem: Graphical, precision: Packed) -> Evidence:
     """Judge any symmetric matrix, block by block, with its own inverse as the witness."""
     p = len(problem)
     components = sp.csr_array((np.ones(p), (np.arange(p), problem.components)), shape=(p, p))
-    blocks = pack(connected_components(abs(precision) + components, directed=False)[1])
-    parts = ((problem.restrict(block), submatrix(precision, block)) for block in blocks)
+    blocks = pack(connected_components(abs(precision.tocsr()) + components, directed=False)[1])
+    parts = ((problem.restrict(block), subgraph(precision, block)) for block in blocks)
     return Evidence.total([assess_block(q, part, inverse(part.toarray())) for q, part in parts])
 
 
-def assess_block(
-    problem: Graphical, precision: sp.csr_array, witness: np.ndarray | None
-) -> Evidence:
+def assess_block(problem: Graphical, precision: Packed, witness: np.ndarray | None) -> Evidence:
     """Judge a symmetric Θ that stores no zeros, given an untrusted guess at its inverse."""
     p, volume, costs = len(problem), log_det(precision), problem.costs(precision)
     cost = float(costs.sum())
@@ -85,22 +84,17 @@ def assess_block(
     return Evidence(cost - volume, gap, rounding, squared, p)
 
 
-def _squared_residual(precision: sp.csr_array, W: np.ndarray) -> float:
+def _squared_residual(precision: Packed, W: np.ndarray) -> float:
     """tr R² for R = ΘW - I, of which only a few rows and columns are held at once."""
-    starts, columns = precision.indptr.astype(np.int64), precision.indices.astype(np.uint32)
-    p, room = len(W), aligned(2 * len(W) + 1, _TILE)
-    room = room[:p].reshape(_TILE, p), room[p:-1], room[-1]
-    trace = sum(
-        _border(starts, columns, precision.data, W, first, *room) for first in range(0, p, _TILE)
-    )
+    rows, panel, across = aligned(3, len(W), _TILE)
+    room = rows.reshape(_TILE, -1), panel, across[0]
+    trace = sum(_border(precision, W, first, *room) for first in range(0, len(W), _TILE))
     return math.inf if math.isnan(trace) else abs(trace)
 
 
 @bare_kernel
 def _border(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
+    precision: Packed,
     W: np.ndarray,
     first: int,
     rows: np.ndarray,
@@ -108,7 +102,7 @@ def _border(
     across: np.ndarray,
 ) -> float:
     """Σ R_ij R_ji over the pairs whose greater index is in the tile that begins at `first`."""
-    last, total = min(first + _TILE, len(W)), 0.0
+    (starts, columns, values), last, total = precision, min(first + _TILE, len(W)), 0.0
     for i in range(first, last):
         row, edges = rows[i - first, :last], slice(starts[i], starts[i + 1])
         clear(row)

@@ -1,17 +1,16 @@
 """Symmetric matrices that split into diagonal blocks, and are never factorised whole."""
 
 import math
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 
 from cvxpen.terms.compiled import kernel
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import find_large
-
-Square = TypeVar("Square", np.ndarray, sp.csr_array)
+from cvxpen.terms.vectors import boundaries, ranges
 
 _BIN = 128  # Components below this size cost less to solve than to visit, so they share a block.
 _SPARSE_PIVOT = 48  # The most neighbours with which a variable is still eliminated one by one.
@@ -28,35 +27,52 @@ def pack(components: np.ndarray) -> list[np.ndarray]:
     return sorted(np.split(order, np.flatnonzero(np.diff(bins[order])) + 1), key=len, reverse=True)
 
 
-def blocks_of(matrix: sp.csr_array) -> list[np.ndarray]:
-    """The diagonal blocks of a sparse symmetric matrix."""
-    return pack(connected_components(matrix, directed=False)[1])
+def blocks_of(matrix: Packed) -> list[np.ndarray]:
+    """The diagonal blocks of a symmetric matrix."""
+    if matrix.p <= _BIN:
+        return [np.arange(matrix.p)]
+    return pack(connected_components(matrix.tocsr(), directed=False)[1])
 
 
-def submatrix(matrix: Square, block: np.ndarray) -> Square:
+def submatrix(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
     """The rows and columns in an increasing index set; the matrix itself if that is all of them."""
-    if len(block) == matrix.shape[0]:
+    return matrix if len(block) == len(matrix) else matrix[np.ix_(block, block)]
+
+
+def subgraph(matrix: Packed, block: np.ndarray) -> Packed:
+    """As `submatrix`, for a sparse matrix."""
+    if len(block) == matrix.p:
         return matrix
-    return matrix[block][:, block] if sp.issparse(matrix) else matrix[np.ix_(block, block)]
+    degrees, place = matrix.degrees[block], np.full(matrix.p, -1)
+    place[block] = np.arange(len(block))
+    entries = ranges(matrix.starts[block], degrees)
+    columns = place[matrix.columns[entries]]
+    cells, kept = place[block].repeat(degrees) * len(block) + columns, columns >= 0
+    return Packed.at(cells[kept], matrix.values[entries[kept]], len(block))
 
 
-def assemble(blocks: list[np.ndarray], parts: list[sp.csr_array]) -> sp.csr_array:
+def assemble(blocks: list[np.ndarray], parts: Sequence[Packed]) -> Packed:
     """The sparse matrix with these diagonal blocks."""
     if len(parts) == 1:
         return parts[0]
-    order = np.concatenate(blocks)
-    stacked = sp.block_diag(parts, format="coo")
-    return sp.csr_array((stacked.data, (order[stacked.row], order[stacked.col])), stacked.shape)
+    degrees = np.empty(sum(map(len, blocks)), np.intp)
+    for block, part in zip(blocks, parts):
+        degrees[block] = part.degrees
+    whole = Packed(boundaries(degrees), np.empty(degrees.sum(), np.uint32), np.empty(degrees.sum()))
+    for block, part in zip(blocks, parts):
+        entries = ranges(whole.starts[block], degrees[block])
+        whole.columns[entries], whole.values[entries] = block[part.columns], part.values
+    return whole
 
 
-def log_det(matrix: sp.csr_array) -> float:
+def log_det(matrix: Packed) -> float:
     """log det of one symmetric block, or -inf unless it is positive definite."""
-    dense, remaining = matrix.toarray(), np.ones(matrix.shape[0], dtype=bool)
-    degrees = np.diff(matrix.indptr)
-    total = 0.0
-    if np.median(degrees) < _SPARSE_PIVOT / 4:
-        total = _eliminate(dense, np.argsort(degrees), remaining)
-    total += dense_log_det(submatrix(dense, np.flatnonzero(remaining)))
+    dense, total = matrix.toarray(), 0.0
+    if matrix.p > _SPARSE_PIVOT and np.mean(matrix.degrees < _SPARSE_PIVOT / 4) > 0.5:
+        remaining = np.ones(matrix.p, dtype=bool)
+        total = _eliminate(dense, np.argsort(matrix.degrees), remaining)
+        dense = submatrix(dense, np.flatnonzero(remaining))
+    total += dense_log_det(dense)
     return total if math.isfinite(total) else -math.inf
 
 

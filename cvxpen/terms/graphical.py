@@ -1,13 +1,14 @@
 """The graphical lasso as numbers, and its split into independent blocks."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.terms.blocks import pack, submatrix
 from cvxpen.terms.compiled import kernel
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import aligned, find_large
 from cvxpen.terms.vectors import EPS
 
@@ -65,6 +66,8 @@ class Graphical:
 
     def restrict(self, block: np.ndarray) -> "Graphical":
         """The problem on an increasing subset of the variables."""
+        if len(block) == len(self):
+            return self
         shared = len(self.penalty) == 1
         penalty = self.penalty[:, : len(block)].copy() if shared else submatrix(self.penalty, block)
         return Graphical(
@@ -78,25 +81,15 @@ class Graphical:
         np.fill_diagonal(W, diagonal)
         return W
 
-    def align(self, guess: np.ndarray, precision: sp.csr_array) -> np.ndarray:
+    def align(self, guess: np.ndarray, precision: Packed) -> np.ndarray:
         """As ``clip``, but with W_ij = S_ij + Λ_ij sign(Θ_ij) wherever Θ has an entry."""
         W = self.clip(guess, self.variances)
-        cells, slopes = self._slopes(precision)
-        W.ravel()[cells] = slopes
+        W.ravel()[precision.cells] = _slopes(self.S, self.penalty, self.variances, precision)
         return W
 
-    def costs(self, precision: sp.csr_array) -> np.ndarray:
+    def costs(self, precision: Packed) -> np.ndarray:
         """Each stored entry's share of tr(SΘ) + Σ Λ_ij |Θ_ij|."""
-        return self._slopes(precision)[1] * precision.data
-
-    def _slopes(self, precision: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """The flat positions of Θ's entries, and S + Λ sign(Θ) there."""
-        rows, columns = np.arange(len(self)).repeat(np.diff(precision.indptr)), precision.indices
-        cells, diagonal = rows * len(self) + columns, rows == columns
-        limits = self.penalty.take(cells if len(self.penalty) > 1 else 0)
-        slopes = self.S.take(cells) + np.copysign(limits, precision.data)
-        slopes[diagonal] = self.variances[rows[diagonal]]
-        return cells, slopes
+        return _slopes(self.S, self.penalty, self.variances, precision) * precision.values
 
 
 def is_symmetric(matrix: np.ndarray) -> bool:
@@ -135,6 +128,18 @@ def _clip(S: np.ndarray, penalty: np.ndarray, guess: np.ndarray, W: np.ndarray) 
         for j in range(last):
             for i in range(np.uint64(max(first, j + 1)), np.uint64(last)):
                 W[j, i] = W[i, j]
+
+
+@kernel
+def _slopes(S: np.ndarray, penalty: np.ndarray, variances: np.ndarray, at: Packed) -> np.ndarray:
+    """S + Λ sign(Θ) at each entry of Θ."""
+    slopes = np.empty(len(at.values))
+    for i in range(len(S)):
+        row, limits = S[i], penalty[i if len(penalty) > 1 else 0]
+        for a in range(at.starts[i], at.starts[i + 1]):
+            j = at.columns[a]
+            slopes[a] = variances[i] if i == j else row[j] + math.copysign(limits[j], at.values[a])
+    return slopes
 
 
 @kernel

@@ -2,13 +2,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cvxpen.certificates.log_det import assess, assess_block
 from cvxpen.terms.blocks import log_det
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from tests.graphs import correlation, objective
 
 LAM = 0.1
@@ -33,7 +33,7 @@ def excess(candidate):
 
 def test_the_optimum_has_no_gap():
     problem, best = planted()
-    evidence = assess(problem, sp.csr_array(best))
+    evidence = assess(problem, Packed.of(best))
     assert evidence.gap < 1e-25
     assert evidence.objective == pytest.approx(objective(problem.S, LAM, best))
 
@@ -45,14 +45,14 @@ def test_the_gap_is_an_upper_bound_whatever_the_witness(seed, error, dense, lie)
     noise = 10**error * rng.standard_normal(best.shape) * (dense | (best != 0))
     candidate = best + noise + noise.T
     witness = np.linalg.inv(best) + 10**lie * rng.standard_normal(best.shape)
-    assert assess_block(problem, sp.csr_array(candidate), witness).gap >= excess(candidate) - 1e-13
-    assert assess(problem, sp.csr_array(candidate)).gap >= excess(candidate) - 1e-13
+    assert assess_block(problem, Packed.of(candidate), witness).gap >= excess(candidate) - 1e-13
+    assert assess(problem, Packed.of(candidate)).gap >= excess(candidate) - 1e-13
 
 
 @pytest.mark.parametrize("factor", [1.001, 1.02, 3])
 def test_a_multiple_of_the_optimum_is_refused_with_a_tight_gap(factor):
     problem, best = planted()
-    evidence = assess_block(problem, sp.csr_array(factor * best), np.linalg.inv(best))
+    evidence = assess_block(problem, Packed.of(factor * best), np.linalg.inv(best))
     assert not evidence.certificate(1e-7).ok
     assert excess(factor * best) - 1e-12 <= evidence.gap <= 1.1 * excess(factor * best)
 
@@ -60,23 +60,23 @@ def test_a_multiple_of_the_optimum_is_refused_with_a_tight_gap(factor):
 def test_a_better_point_makes_the_gap_exact():
     problem, best = planted()
     candidate = best + 1e-4  # No zeros, as from an interior-point method.
-    evidence = assess(problem, sp.csr_array(candidate)).against(assess(problem, sp.csr_array(best)))
+    evidence = assess(problem, Packed.of(candidate)).against(assess(problem, Packed.of(best)))
     assert evidence.gap == pytest.approx(excess(candidate))
 
 
 @pytest.mark.parametrize("spoil", [np.negative, lambda T: T - np.eye(12), lambda T: T * np.nan])
 def test_a_matrix_that_is_not_positive_definite_is_refused(spoil):
     problem, best = planted()
-    assert assess(problem, sp.csr_array(spoil(best))).gap == np.inf
+    assert assess(problem, Packed.of(spoil(best))).gap == np.inf
 
 
 def test_blocks_that_the_data_link_are_not_judged_apart():
     S = correlation(0, 500, 300)
     problem = Graphical(S, S.diagonal() + LAM, np.full((1, 300), LAM), np.arange(300))
-    assert not assess(problem, sp.csr_array(np.diag(1 / problem.variances))).certificate(1e-3).ok
+    assert not assess(problem, Packed.of(np.diag(1 / problem.variances))).certificate(1e-3).ok
 
 
 def test_the_sparse_determinant_agrees_with_the_dense_one():
     matrix = planted(600)[1]
-    assert log_det(sp.csr_array(matrix)) == pytest.approx(np.linalg.slogdet(matrix)[1])
-    assert log_det(sp.csr_array(matrix - 0.201 * np.eye(600))) == -np.inf
+    assert log_det(Packed.of(matrix)) == pytest.approx(np.linalg.slogdet(matrix)[1])
+    assert log_det(Packed.of(matrix - 0.201 * np.eye(600))) == -np.inf

@@ -1,6 +1,7 @@
 """The objective as constant + weight * (-log det Θ + tr(SΘ) + Σ Λ_ij |Θ_ij|)."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -86,4 +87,4 @@ class Objective:
         if not factors:
             return np.zeros((1, self.theta.p)), np.zeros(self.theta.p)
         first, *rest = (part.matrix if f == 1 else f * part.matrix for f, part in factors)
-        return sum(rest, first), np.sum([f * part.diagonal for f, part in factors], axis=0)
+        return sum(rest, first), reduce(np.add, (f * part.diagonal for f, part in factors))

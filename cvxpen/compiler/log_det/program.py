@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.log_det import Evidence, assess
@@ -22,6 +22,7 @@ from cvxpen.solvers.graphical.onset import find_onset
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import inverse
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
 
 
@@ -74,9 +75,7 @@ class LogDetProgram(Program):
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
         solutions, found = [], None
         for lam in lams.tolist():
-            problem, cells = self.at(lam), self.constraints.cells
-            found = self._solve(problem, settings, found)
-            pull = self.objective.weight * (found.dual_at(cells) - problem.S.flat[cells])
+            found = self._solve(self.at(lam), settings, found)
             certificate = self._certificate(found.evidence, settings)
             solution = Solution(
                 status_of(certificate, settings.limited),
@@ -86,7 +85,7 @@ class LogDetProgram(Program):
                 self.solver,
                 found.sweeps,
                 self._primal(found.precision),
-                self.constraints.multipliers(pull),
+                self._multipliers(found) if self.problem.constraints else {},
             )
             solutions.append(solution)
             if settings.progress:
@@ -96,7 +95,7 @@ class LogDetProgram(Program):
     def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
         given, problem = np.asarray(values[self.theta.variable.id], float), self.at(lam)
         precision = self._feasible(given)
-        evidence = assess(problem, sp.csr_array(precision))
+        evidence = assess(problem, Packed.of(precision))
         if self.theta.symmetric or self.constraints.symmetries:
             violation = np.abs(given - precision).max()
         else:  # Asymmetry is allowed, but it costs penalty.
@@ -121,7 +120,7 @@ class LogDetProgram(Program):
         slack = (problem.penalty - np.abs(W - problem.S)) * size > np.abs(precision)
         np.fill_diagonal(slack, False)
         for candidate in np.where(slack & slack.T, 0, precision), precision:
-            sparse = sp.csr_array(candidate)
+            sparse = Packed.of(candidate)
             try:
                 evidence = self._witnessed(assess(problem, sparse), problem, settings)
             except UnsupportedError:
@@ -176,6 +175,11 @@ class LogDetProgram(Program):
             raise UnsupportedError("the lower limit on the eigenvalues binds")
         return found
 
+    def _multipliers(self, found: GraphicalSolution) -> dict[int, Any]:
+        cells = self.constraints.cells
+        pull = found.dual_at(cells) - found.problem.S.flat[cells]
+        return self.constraints.multipliers(self.objective.weight * pull)
+
     def _feasible(self, given: Array) -> Array:
         precision = (given + given.T) / 2
         precision.flat[self.constraints.cells] = 0
@@ -197,8 +201,5 @@ class LogDetProgram(Program):
             objective.weight * evidence.objective + objective.constant @ (1, lam)
         )
 
-    def _primal(self, precision: sp.csr_array) -> dict[int, Entries]:
-        precision.sort_indices()
-        cells = (np.arange(self.theta.p) * self.theta.p).repeat(np.diff(precision.indptr))
-        cells += precision.indices
-        return {self.theta.variable.id: Entries(cells, precision.data)}
+    def _primal(self, precision: Packed) -> dict[int, Entries]:
+        return {self.theta.variable.id: Entries(precision.cells, precision.values)}

@@ -13,8 +13,9 @@ from cvxpen.results.graphical.path_plot import plot_path
 from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
 from cvxpen.results.table import Table
-from cvxpen.terms.blocks import blocks_of, inverse, log_det, submatrix
+from cvxpen.terms.blocks import blocks_of, inverse, log_det, subgraph
 from cvxpen.terms.matrices import dense
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class GraphicalFit(Outcome):
     Dense matrices are built anew each time that they are asked for.
     """
 
-    _precision: sp.csr_array
+    _precision: Packed
     _variables: Variables
 
     @property
@@ -47,14 +48,14 @@ class GraphicalFit(Outcome):
     @property
     def sparse_precision(self) -> sp.csr_array:
         """Θ as a sparse matrix."""
-        return self._precision.copy()
+        return self._precision.tocsr()
 
     @property
     def covariance(self) -> Array:
         """The inverse of Θ."""
-        covariance = np.zeros(self._precision.shape)
+        covariance = np.zeros((self._precision.p, self._precision.p))
         for block in blocks_of(self._precision):
-            covariance[np.ix_(block, block)] = inverse(submatrix(self._precision, block).toarray())
+            covariance[np.ix_(block, block)] = inverse(subgraph(self._precision, block).toarray())
         return covariance
 
     @property
@@ -66,7 +67,7 @@ class GraphicalFit(Outcome):
     @property
     def n_edges(self) -> int:
         """The number of pairs with Θ_ij ≠ 0."""
-        return (self._precision.nnz - self._precision.shape[0]) // 2
+        return (len(self._precision.values) - self._precision.p) // 2
 
     @property
     def feature_names(self) -> list[str]:
@@ -87,7 +88,7 @@ class GraphicalFit(Outcome):
         """The Gaussian log density of each row, in the data's own units."""
         schema, mean, scale = self._variables
         rows = (dense(schema.read(data, "data")) - mean) / scale
-        distances = np.einsum("ji,ij->i", self._precision @ rows.T, rows)
+        distances = np.einsum("ji,ij->i", self.sparse_precision @ rows.T, rows)
         normaliser = len(mean) * math.log(2 * math.pi) + 2 * np.log(scale).sum() - self._log_det()
         return -(distances + normaliser) / 2
 
@@ -124,7 +125,8 @@ class GraphicalFit(Outcome):
 
     def _edges(self) -> sp.coo_array:
         """The partial correlations above the diagonal."""
-        upper, roots = sp.triu(self._precision, 1), np.sqrt(self._precision.diagonal())
+        precision = self.sparse_precision
+        upper, roots = sp.triu(precision, 1), np.sqrt(precision.diagonal())
         values = -upper.data / roots[upper.row] / roots[upper.col]
         return sp.coo_array((values, (upper.row, upper.col)), upper.shape)
 
@@ -133,10 +135,10 @@ class GraphicalFit(Outcome):
 
     def _log_det(self) -> float:
         precision = self._precision
-        return sum(log_det(submatrix(precision, block)) for block in blocks_of(precision))
+        return sum(log_det(subgraph(precision, block)) for block in blocks_of(precision))
 
     def __repr__(self) -> str:
-        edges, p = self.n_edges, self._precision.shape[0]
+        edges, p = self.n_edges, self._precision.p
         size = f"{edges} edge{'s' * (edges != 1)} among {p} variable{'s' * (p != 1)}"
         return f"Fit(graphical_lasso, lam={self.lam:.4g}, {size}, {self.status})"
 

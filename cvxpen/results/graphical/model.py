@@ -7,7 +7,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.program import Program, Solution
@@ -21,6 +20,7 @@ from cvxpen.results.model import Model, lam_parameter
 from cvxpen.results.outcome import outcome_of
 from cvxpen.results.path import Path
 from cvxpen.solvers.settings import Settings
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array, Indices
 
 Declare = Callable[[cp.Variable, Covariance, cp.Parameter], cp.Problem]
@@ -113,8 +113,8 @@ class GraphicalModel(Model[GraphicalFit]):
         return [np.bincount(d, weights[d], len(weights)) / weights[d].sum() for d in draws]
 
     def _fit(self, solution: Solution, lam: float, program: Program) -> GraphicalFit:
-        (cells, values), covariance = solution.primal[self.variable.id], self._covariance
-        precision = sp.csr_array((values, np.divmod(cells, len(covariance.S))), covariance.S.shape)
+        covariance = self._covariance
+        precision = Packed.at(*solution.primal[self.variable.id], len(covariance.S))
         variables = Variables(covariance.schema, covariance.mean, covariance.scale)
         return GraphicalFit(*outcome_of(solution, lam), precision, variables)
 
@@ -132,7 +132,9 @@ class GraphicalModel(Model[GraphicalFit]):
 
     def _evidence(self, path: Path[GraphicalFit]) -> Evidence:
         S, n, edges = self._covariance.S, self._sample_size(), np.array([f.n_edges for f in path])
-        losses = [fit._precision.multiply(S).sum() - fit._log_det() for fit in path]
+        losses = [
+            S.take(fit._precision.cells) @ fit._precision.values - fit._log_det() for fit in path
+        ]
         return Evidence(n * np.array(losses), edges, edges, round(n), len(S) ** 2)
 
     def _rows(self) -> Rows:

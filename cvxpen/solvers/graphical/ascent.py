@@ -4,14 +4,15 @@ import math
 from threading import Event
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.solvers.graphical.column import Lasso
 from cvxpen.solvers.graphical.newton import newton_cost, newton_direction
+from cvxpen.solvers.graphical.regressions import load, precision_of
 from cvxpen.solvers.graphical.sweep import Iterate, sweep
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import dense_log_det
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import aligned
 
 _MAX_SWEEPS = 10_000
@@ -40,35 +41,17 @@ class Ascent:
         self._work = self._sweeps_at_newton = 0
         self._wait, self._change_at_newton = 3, math.inf
 
-    def guess(self, precision: sp.csr_array | None) -> None:
+    def guess(self, precision: Packed | None) -> None:
         """Start each column's regression from a precision matrix, or from nothing."""
-        iterate = self._iterate
         self.change = self._change_at_newton = math.inf
         if precision is None:
-            iterate.degrees[:], iterate.roots[:] = 0, self.problem.variances**-0.5
-            return
-        diagonal, entries = precision.diagonal(), precision.tocoo()
-        off = entries.row != entries.col
-        rows = entries.row[off]
-        iterate.degrees[:], iterate.roots[:] = np.diff(precision.indptr) - 1, np.sqrt(diagonal)
-        filled = self._filled()
-        iterate.neighbours[: filled.shape[1]].T[filled] = entries.col[off]
-        iterate.coefficients[: filled.shape[1]].T[filled] = -entries.data[off] / diagonal[rows]
+            self._iterate.degrees[:], self._iterate.roots[:] = 0, self.problem.variances**-0.5
+        else:
+            load(precision, self._iterate)
 
-    def precision(self) -> sp.csr_array:
+    def precision(self) -> Packed:
         """Θ as the regressions have it, made symmetric."""
-        iterate, filled = self._iterate, self._filled()
-        columns = iterate.neighbours[: filled.shape[1]].T[filled].astype(np.int32)
-        coefficients = iterate.coefficients[: filled.shape[1]].T[filled]
-        diagonal, p = iterate.roots**2, len(self.W)
-        # Each row gets its diagonal entry in front, and the transpose supplies the other half.
-        starts = np.concatenate([[0], np.cumsum(iterate.degrees)])
-        values = np.insert(-coefficients * diagonal.repeat(iterate.degrees), starts[:-1], diagonal)
-        columns = np.insert(columns, starts[:-1], np.arange(p))
-        half = sp.csr_array((values / 2, columns, starts + np.arange(p + 1)), shape=(p, p))
-        # Transposing twice sorts each row, which is quicker than sorting them one by one.
-        other = half.T.tocsr()
-        return other + other.T
+        return precision_of(self._iterate)
 
     def step(self, tol: float) -> None:
         """Sweep once, solving each column to ``tol``; first take a Newton step if one is due."""
@@ -97,8 +80,8 @@ class Ascent:
         # Near the limit of float64, Newton's steps add more noise than they remove.
         self._wait = 2 * self._wait if self.change >= self._change_at_newton else self._wait
         self._work, self._sweeps_at_newton, self._change_at_newton = 0, self.sweeps, self.change
-        precision = self.precision()
-        W = self.problem.align(self.W, precision)
+        packed = self.precision()
+        W, precision = self.problem.align(self.W, packed), packed.tocsr()
         np.fill_diagonal(W, self.W.diagonal())
         direction = newton_direction(W, precision)
         rounding = 1e-15 * float(precision.diagonal() @ W.diagonal())
@@ -108,7 +91,3 @@ class Ascent:
             if dense_log_det(trial.copy()) > volume:
                 self.W[:] = trial
                 return
-
-    def _filled(self) -> np.ndarray:
-        degrees = self._iterate.degrees
-        return np.arange(degrees.max()) < degrees[:, None]

@@ -13,6 +13,7 @@ from cvxpen.solvers.graphical.ascent import Ascent, Breakdown, OutOfBudget
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import inverse
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 
 _FIRST_TOL = 6e-3
 _FORCING = 0.02  # Columns are solved to this share of the last sweep's change.
@@ -24,7 +25,7 @@ _PATIENCE = 200  # Sweeps without a new least change, after which rounding is ta
 class Answer(NamedTuple):
     """A positive definite Θ, the dual point that goes with it, and what they prove."""
 
-    precision: sp.csr_array
+    precision: Packed
     W: np.ndarray
     evidence: Evidence
     sweeps: int
@@ -79,14 +80,14 @@ def _converge(ascent: Ascent, hasty: bool) -> Answer:
     raise Breakdown
 
 
-def _judge(ascent: Ascent, precision: sp.csr_array) -> Answer:
+def _judge(ascent: Ascent, precision: Packed) -> Answer:
     evidence = assess_block(ascent.problem, precision, ascent.W)
     return Answer(precision, ascent.W, evidence, ascent.sweeps)
 
 
 def _salvage(ascent: Ascent) -> Answer:
     """The best positive definite Θ at hand, for a solve that could not go on."""
-    diagonal = sp.diags_array(1 / ascent.problem.variances, format="csr")
+    diagonal = Packed.of(sp.diags_array(1 / ascent.problem.variances))
     answers = (_judge(ascent, precision) for precision in (diagonal, ascent.precision()))
     return min(answers, key=lambda answer: answer.evidence.objective)
 
@@ -98,5 +99,5 @@ def _invert(problem: Graphical) -> Answer:
     if precision is None or np.max(precision.diagonal() * problem.variances) > 1e13:
         semidefinite = start.is_definite(problem, W, start.SINGULAR)
         raise start.singular(problem, W) if semidefinite else start.indefinite(problem, W)
-    sparse = sp.csr_array(precision)
+    sparse = Packed.of(precision)
     return Answer(sparse, W, assess_block(problem, sparse, W), 0)

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxpen.certificates.log_det import Evidence
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical.block import Answer, solve_block
 from cvxpen.solvers.graphical.start import Warm
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.blocks import assemble, submatrix
+from cvxpen.terms.blocks import assemble, subgraph, submatrix
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.threads import blas_threads, one_blas_thread
 
 _WORTH_A_THREAD = 150
@@ -25,7 +25,7 @@ _WORTH_A_THREAD = 150
 class GraphicalSolution:
     """Θ, which is exactly symmetric and positive definite, with the dual point of each block."""
 
-    precision: sp.csr_array
+    precision: Packed
     evidence: Evidence
     sweeps: int
     blocks: list[np.ndarray]
@@ -40,8 +40,8 @@ class GraphicalSolution:
 
     def dual_at(self, cells: np.ndarray) -> np.ndarray:
         """The entries of W at these flat positions."""
-        values, (rows, columns) = np.zeros(len(cells)), np.divmod(cells, self.precision.shape[0])
-        for block, W in zip(self.blocks, self.duals) if len(cells) else ():
+        values, (rows, columns) = np.zeros(len(cells)), np.divmod(cells, self.precision.p)
+        for block, W in zip(self.blocks, self.duals):
             inside = np.isin(rows, block) & np.isin(columns, block)
             values[inside] = W[
                 block.searchsorted(rows[inside]), block.searchsorted(columns[inside])
@@ -56,16 +56,17 @@ class GraphicalSolution:
 
     def warm_start(self, block: np.ndarray, share: float) -> Warm:
         """Θ and W on a block of another problem, which may join or cut the blocks of this one."""
+        precision = subgraph(self.precision, block)
         if len(self.blocks) == 1:
-            return Warm(submatrix(self.precision, block), submatrix(self.duals[0], block), share)
+            return Warm(precision, submatrix(self.duals[0], block), share)
         W = np.zeros((len(block), len(block)))
-        position = np.full(self.precision.shape[0], -1)
+        position = np.full(self.precision.p, -1)
         position[block] = np.arange(len(block))
         for old, dual in zip(self.blocks, self.duals):
             kept = np.flatnonzero(position[old] >= 0)
             if len(kept):
                 W[np.ix_(position[old[kept]], position[old[kept]])] = submatrix(dual, kept)
-        return Warm(submatrix(self.precision, block), W, share)
+        return Warm(precision, W, share)
 
 
 def solve_graphical(

@@ -10,7 +10,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.linalg import eigh
 
 from cvxpen.errors import NoOptimumError
@@ -18,6 +17,7 @@ from cvxpen.solvers.graphical.ascent import Ascent, Breakdown
 from cvxpen.terms.blocks import dense_log_det, log_det
 from cvxpen.terms.compiled import kernel
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import soft
 
 SINGULAR = 1e-9  # On the scale of correlations, no smaller eigenvalue is sought.
@@ -29,7 +29,7 @@ _MARGIN = 1.25  # A step is taken only if one this much longer would also stay p
 class Warm(NamedTuple):
     """Θ and W at a nearby optimum, and the share of its Λ that the present problem allows."""
 
-    precision: sp.csr_array
+    precision: Packed
     W: np.ndarray
     share: float
 
@@ -116,9 +116,9 @@ def _centre(ascent: Ascent) -> None:
         ascent.step(1e-6)
 
 
-def _refuse_if_unbounded(problem: Graphical, direction: sp.csr_array, W: np.ndarray) -> None:
+def _refuse_if_unbounded(problem: Graphical, direction: Packed, W: np.ndarray) -> None:
     """For Z ≻ 0, no feasible W has an eigenvalue above (tr SZ + Σ Λ|Z|) / tr Z."""
-    trace = direction.diagonal() @ problem.variances
+    trace = direction.tocsr().diagonal() @ problem.variances
     ceiling = problem.costs(direction).sum() / trace
     # Once Z is this large, rounding hides whether it is definite, and W is as good as singular.
     if ceiling <= SINGULAR and (trace > 1 / SINGULAR or log_det(direction) > -math.inf):

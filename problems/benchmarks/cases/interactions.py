@@ -1,10 +1,11 @@
-"""Paths of hierNet and glinternet on continuous columns."""
+"""Paths of hierNet and glinternet."""
 
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 import cvxpen
 from problems.benchmarks import workloads
@@ -13,12 +14,23 @@ from problems.benchmarks.settings import Settings
 
 
 def path_inputs(
-    settings: Settings, method: str, p: int, points: int, depth: float, **arguments: Any
+    settings: Settings,
+    method: str,
+    shape: tuple[int, int],
+    points: int,
+    depth: float,
+    levels: tuple[int, ...] = (1,),
+    **arguments: Any,
 ) -> Inputs:
-    n, p = settings.scaled(500, p)
-    X, y = workloads.interactions(settings.seed, n, max(p, 10))
+    """The columns have these numbers of levels in turn, where one stands for continuous."""
+    (n, p), arguments = settings.scaled(*shape), {"family": "gaussian"} | arguments
+    X, y = workloads.interactions(settings.seed, n, max(p, 10), arguments["family"])
+    counts = np.resize(levels, X.shape[1])
+    if (counts > 1).any():
+        X = np.where(counts > 1, X.argsort(axis=0).argsort(axis=0) * counts // n, X)
+        arguments["categorical"] = np.flatnonzero(counts > 1)
     lams = getattr(cvxpen, method)(X, y, **arguments).lam_max * np.geomspace(1, depth, points)
-    return {"X": X, "y": y, "lams": lams, "method": method, "arguments": arguments}
+    return dict(X=X, y=y, lams=lams, levels=counts, method=method, arguments=arguments)
 
 
 def fit_path(inputs: Inputs) -> Any:
@@ -38,14 +50,24 @@ def hiernet_objective(inputs: Inputs, answer: Answer) -> np.ndarray:
     S, rows = (X - X.mean(axis=0)) / X.std(axis=0, ddof=1), np.abs(thetas).sum(axis=2)
     eta = betas @ S.T + (S @ thetas * S).sum(axis=2) / 2
     penalty = (np.maximum(np.abs(betas), rows) + rows / 2).sum(axis=1)
-    return (inputs["y"] - eta).var(axis=1) / 2 + inputs["lams"] * penalty
+    return best_loss(eta, inputs["y"], inputs["arguments"]["family"]) + inputs["lams"] * penalty
 
 
-def hiernet_case(hierarchy: str, target: float) -> Case:
+def best_loss(eta: np.ndarray, y: np.ndarray, family: str) -> np.ndarray:
+    """The mean loss of each row of predictors, at its best intercept."""
+    if family == "gaussian":
+        return (y - eta).var(axis=1) / 2
+    eta = eta - eta.mean(axis=1, keepdims=True)
+    for _ in range(1000):  # The curvature is at most a quarter, so these steps never overshoot.
+        eta += 4 * (y - expit(eta)).mean(axis=1, keepdims=True)
+    return (np.logaddexp(0, eta) - y * eta).mean(axis=1)
+
+
+def hiernet_case(name: str, p: int, target: float | None = None, **arguments: Any) -> Case:
     return Case(
-        name=f"hiernet-{hierarchy}",
+        name=name,
         inputs=partial(
-            path_inputs, method="hiernet", p=50, points=20, depth=0.01, hierarchy=hierarchy
+            path_inputs, method="hiernet", shape=(500, p), points=20, depth=0.01, **arguments
         ),
         fit=fit_path,
         read=read_hiernet,
@@ -56,18 +78,32 @@ def hiernet_case(hierarchy: str, target: float) -> Case:
     )
 
 
-# The R package returns no latent coefficients, so every side reports its own objectives.
-glinternet_case = partial(
-    Case,
-    inputs=partial(path_inputs, method="glinternet", p=1000, points=50, depth=0.1),
-    fit=fit_path,
-    objective=lambda inputs, answer: answer["objectives"],
-    claimed=attrgetter("objectives"),
-)
+def glinternet_case(
+    name: str, peer: str = "glinternet", target: float | None = None, **inputs: Any
+) -> Case:
+    """The R package returns no latent coefficients, so every side reports its own objectives."""
+    inputs = {"shape": (500, 1000), "points": 50, "depth": 0.1} | inputs
+    return Case(
+        name=name,
+        inputs=partial(path_inputs, method="glinternet", **inputs),
+        fit=fit_path,
+        objective=lambda inputs, answer: answer["objectives"],
+        claimed=attrgetter("objectives"),
+        peers=[peer],
+        target=target,
+        target_at_defaults=True,
+    )
+
 
 CASES = [
-    hiernet_case("weak", target=20),
-    hiernet_case("strong", target=200),
-    glinternet_case(name="glinternet", peers=["glinternet"], target=20, target_at_defaults=True),
-    glinternet_case(name="glinternet-adelie", peers=["adelie-interactions"]),
+    hiernet_case("hiernet-weak", 50, target=20, hierarchy="weak"),
+    hiernet_case("hiernet-strong", 50, target=200, hierarchy="strong"),
+    glinternet_case("glinternet", target=20),
+    glinternet_case("glinternet-adelie", "adelie-interactions"),
+    hiernet_case("grid-hiernet-small", 10, hierarchy="weak"),
+    hiernet_case("grid-hiernet-binomial", 20, hierarchy="weak", family="binomial"),
+    glinternet_case("grid-glinternet-small", shape=(200, 10), depth=0.01),
+    glinternet_case("grid-glinternet-binomial", shape=(500, 100), family="binomial"),
+    glinternet_case("grid-glinternet-categorical", shape=(500, 200), levels=(3,)),
+    glinternet_case("grid-glinternet-mixed", shape=(2000, 30), levels=(1, 2, 5, 10), depth=0.03),
 ]

@@ -1,10 +1,11 @@
-# hierNet's gaussian path without squares. It is slow, so it is timed at its defaults only.
+# hierNet's path without squares. It is slow, so it is timed at its defaults only.
 library(hierNet)
 
 PACKAGE <- "hierNet"
 
 fit <- function(data, tol) {
-  hierNet.path(
+  path <- if (data$arguments$family == "binomial") hierNet.logistic.path else hierNet.path
+  path(
     data$X, data$y,
     lamlist = length(data$y) * data$lams, diagonal = FALSE,
     strong = data$arguments$hierarchy == "strong"
