@@ -15,7 +15,7 @@ from cvxpen.data.schema import Schema
 from cvxpen.dsl.penalties import widened
 from cvxpen.families import Family
 from cvxpen.results.kkt import feature_table, group_table, row_table
-from cvxpen.results.outcome import Outcome
+from cvxpen.results.outcome import Deferred, Outcome, resolved
 from cvxpen.results.path import Path
 from cvxpen.results.plots import plot_bars, plot_conditions, plot_curves
 from cvxpen.results.survival import Baseline
@@ -78,20 +78,6 @@ class Layout:
                 "The model was fitted with an offset, so pass offset= for the new rows too."
             )
         return 0.0 if offset is None else self.family.read_offset(offset, n)
-
-
-class Deferred:
-    """Something to be worked out from the training data on request. Pickling drops the data."""
-
-    def __init__(self, compute: Callable[[], Any] | None) -> None:
-        self.compute = compute
-
-    def __reduce__(self) -> tuple[type, tuple[None]]:
-        return Deferred, (None,)
-
-
-def _resolved(value: Any) -> Any:
-    return (value.compute and value.compute()) if isinstance(value, Deferred) else value
 
 
 def _by_group(by: str) -> bool:
@@ -241,7 +227,7 @@ class Fit(Outcome):
         as much as a ridge or a bound takes up. With several responses or classes, a feature has a
         row for each, unless the penalty takes them in or out together.
         """
-        layout, balance = self._layout, _resolved(self._balance)
+        layout, balance = self._layout, resolved(self._balance)
         by = by or ("feature" if layout.groups is None else "group")
         if by not in ("feature", "group") or (by == "group" and layout.groups is None):
             raise ValueError(
@@ -274,12 +260,12 @@ class Fit(Outcome):
         return {"features": len(self._support), **groups}
 
     def detached(self) -> Self:
-        return replace(self, _balance=_resolved(self._balance), _baseline=_resolved(self._baseline))
+        return replace(self, _balance=resolved(self._balance), _baseline=resolved(self._baseline))
 
     def _resolved_baseline(self) -> Baseline:
         if self._layout.family.name != "cox":
             raise ValueError(f"A {self._layout.family.name} fit has no survival curves; cox does.")
-        if (baseline := _resolved(self._baseline)) is None:
+        if (baseline := resolved(self._baseline)) is None:
             raise ValueError(
                 "This fit comes from a stored path, which has no data for a baseline hazard. "
                 "Store path[i].detached() instead."

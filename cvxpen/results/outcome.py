@@ -1,7 +1,8 @@
 """What every fit holds, whatever was fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.program import Solution
@@ -36,6 +37,21 @@ class Outcome:
     def _counts(self) -> dict[str, int]:
         """How many of each kind of thing are in the model."""
         return {}
+
+
+class Deferred:
+    """Something to be worked out from the training data on request. Pickling drops the data."""
+
+    def __init__(self, compute: Callable[[], Any] | None) -> None:
+        self.compute = compute
+
+    def __reduce__(self) -> tuple[type, tuple[None]]:
+        return Deferred, (None,)
+
+
+def resolved(value: Any) -> Any:
+    """A value, worked out if it was deferred; None if its data are gone."""
+    return (value.compute and value.compute()) if isinstance(value, Deferred) else value
 
 
 def outcome_of(

@@ -14,7 +14,12 @@ from cvxpen.terms.vectors import Array, Indices
 
 _COLOURS = [f"C{k}" for k in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  # C7 is grey, like the unnamed curves
 _BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-_DOTS = ("in", "o", "C0"), ("out", "o", "white"), ("held at zero", "s", "white")
+_DOTS = {
+    "in": ("o", "C0"),
+    "carried": ("D", "lightsteelblue"),
+    "out": ("o", "white"),
+    "held at zero": ("s", "white"),
+}
 _LONGEST_NAME = 40  # characters; longer ones would squeeze the axes away
 
 
@@ -63,28 +68,36 @@ def plot_bars(
     return ax
 
 
-def plot_conditions(table: Table, certificate: Certificate, ax: Any, limit: int) -> Any:
-    """Draw a KKT table: each association as a dot, on a band that reaches to its threshold."""
+def plot_conditions(table: Table, certificate: Certificate | None, ax: Any, limit: int) -> Any:
+    """Draw a KKT table: each association as a dot, on a band that reaches to its threshold.
+
+    The certificate is for models in which something other than a threshold can hold a term out.
+    """
     # Each row is in the units of its own column, until it is divided by its threshold.
-    unit = np.where(table["threshold"] > 0, table["threshold"], table["threshold"].max() or 1.0)
+    largest = table["threshold"].max(initial=0.0)
+    unit = np.where(table["threshold"] > 0, table["threshold"], largest or 1.0)
     association, threshold = table["association"] / unit, table["threshold"] / unit
-    signed, inside = "coef" in table, table["status"] == "in"
+    signed, status, inside = "coef" in table, table["status"], table["status"] != "out"
     sizes, excess = np.abs(table["coef" if signed else "norm"]), np.abs(association) - threshold
-    # At an optimum, only a bound or a group can keep out what is past its threshold.
-    held = ~inside & certificate.ok & (excess > certificate.kkt_residual + 1e-6)
-    excess[held] = -np.inf
+    if certificate and certificate.ok:
+        # At an optimum, only a bound or a group can keep out what is past its threshold.
+        held = ~inside & (excess > certificate.kkt_residual + 1e-6)
+        status, excess[held] = np.where(held, "held at zero", status), -np.inf
     ins, outs = np.flatnonzero(inside), np.flatnonzero(~inside)
     ins, outs = ins[_largest(sizes[ins], limit)], outs[_largest(excess[outs], limit)]
     ins = ins[: limit - min(len(outs), limit // 2)]  # the nearest misses get half of the room
     shown = np.append(ins, outs)[:limit]
-    names = table["feature" if "feature" in table else "group"][shown]
+    names = next(iter(table.columns.values()))[shown]
+    if "second" in table:
+        pairs = zip(names, table["second"][shown])
+        names = np.array([f"{first} – {second}" if second else first for first, second in pairs])
     if "output" in table:
         names = np.array(list(map("{} ({})".format, names, table["output"][shown])))
     ax, rows, reach = _named_rows(ax, names), np.arange(len(shown)), threshold[shown]
     handles = [ax.barh(rows, reach * (1 + signed), 0.7, -reach * signed, color="0.88")]
     texts = ["l1 threshold" if signed and "group" in table else "threshold"]
-    for kind, (text, marker, fill) in zip((inside, ~inside & ~held, held), _DOTS):
-        if (chosen := kind[shown]).any():
+    for text, (marker, fill) in _DOTS.items():
+        if (chosen := status[shown] == text).any():
             dots = association[shown][chosen], rows[chosen]
             handles.append(ax.scatter(*dots, marker=marker, facecolor=fill, edgecolor="C0"))
             texts.append(text)

@@ -1,7 +1,8 @@
 """Symmetric matrices that split into diagonal blocks, and are never factorised whole."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -90,6 +91,20 @@ def inverse(matrix: np.ndarray) -> np.ndarray | None:
     triangle = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
     triangle += np.triu(triangle, 1).T
     return triangle
+
+
+def inverse_blocks(matrix: Packed) -> Iterator[tuple[np.ndarray, Any]]:
+    """Each diagonal block of a positive definite matrix, with its part of the inverse."""
+    return ((block, inverse(subgraph(matrix, block).toarray())) for block in blocks_of(matrix))
+
+
+def entries_at(cells: np.ndarray, p: int, parts: Iterable[tuple[np.ndarray, Any]]) -> np.ndarray:
+    """The entries at some flat positions of the matrix with these diagonal blocks."""
+    values, (rows, columns) = np.zeros(len(cells)), np.divmod(cells, p)
+    for block, part in parts:
+        inside = np.isin(rows, block) & np.isin(columns, block)
+        values[inside] = part[block.searchsorted(rows[inside]), block.searchsorted(columns[inside])]
+    return values
 
 
 @kernel

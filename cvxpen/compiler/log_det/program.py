@@ -20,8 +20,9 @@ from cvxpen.errors import UnsupportedError
 from cvxpen.solvers.graphical import GraphicalSolution, solve_graphical
 from cvxpen.solvers.graphical.onset import find_onset
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.blocks import inverse
+from cvxpen.terms.blocks import inverse, inverse_blocks
 from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.missing_edges import Shortlist, shortlist
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
 
@@ -42,6 +43,7 @@ class LogDetProgram(Program):
         self.objective = Objective(reading.objective, self.theta)
         self.constraints = Constraints(reading.conditions, self.theta)
         self.problem, self.parameter = reading.problem, reading.reader.parameter
+        self._lone: GraphicalSolution | None = None  # the last solution, unless of a path
 
     def describe(self) -> list[str]:
         name, p, penalty = self.theta.variable.name(), self.theta.p, self.objective.penalty
@@ -90,7 +92,15 @@ class LogDetProgram(Program):
             solutions.append(solution)
             if settings.progress:
                 settings.progress(1)
+        self._lone = found if len(lams) == 1 else None
         return solutions
+
+    def shortlist(self, precision: Packed, lam: float, count: int) -> Shortlist:
+        """The numbers at Θ's entries, and at the `count` missing edges nearest to coming in."""
+        found = self._lone
+        if found and found.precision.values is precision.values:  # Its W spares an inversion.
+            return shortlist(found.problem, precision, zip(found.blocks, found.duals), count)
+        return shortlist(self.at(lam), precision, inverse_blocks(precision), count)
 
     def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
         given, problem = np.asarray(values[self.theta.variable.id], float), self.at(lam)

@@ -18,9 +18,10 @@ def lower_blocks(reading: Reading) -> Program | None:
     declared = read_declared(reading, BlockNorm)
     if declared is None:
         return None
+    weights = declared.norm.blocks.variates.weights
     if declared.matrices[0] is not declared.norm.blocks:
         raise unaccompanied(declared.norm)
-    return BlockProgram(reading, declared.weighted(declared.norm.blocks.variates.weights))
+    return BlockProgram(reading, declared.weighted(weights))
 
 
 class BlockProgram(PairProgram):

@@ -10,11 +10,12 @@ import scipy.sparse as sp
 from cvxpen.data.schema import Schema
 from cvxpen.results.graph_plot import plot_graph
 from cvxpen.results.graphical.path_plot import plot_path
-from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
+from cvxpen.results.shortlist import PairOutcome
 from cvxpen.results.table import Table
-from cvxpen.terms.blocks import blocks_of, inverse, log_det, subgraph
+from cvxpen.terms.blocks import blocks_of, entries_at, inverse_blocks, log_det, subgraph
 from cvxpen.terms.matrices import dense
+from cvxpen.terms.missing_edges import Shortlist
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
 
@@ -31,7 +32,7 @@ class Variables(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GraphicalFit(Outcome):
+class GraphicalFit(PairOutcome):
     """A precision matrix at one lam, stored sparsely. See also `Outcome`.
 
     Dense matrices are built anew each time that they are asked for.
@@ -54,8 +55,8 @@ class GraphicalFit(Outcome):
     def covariance(self) -> Array:
         """The inverse of Θ."""
         covariance = np.zeros((self._precision.p, self._precision.p))
-        for block in blocks_of(self._precision):
-            covariance[np.ix_(block, block)] = inverse(subgraph(self._precision, block).toarray())
+        for block, part in inverse_blocks(self._precision):
+            covariance[np.ix_(block, block)] = part
         return covariance
 
     @property
@@ -129,6 +130,21 @@ class GraphicalFit(Outcome):
         upper, roots = sp.triu(precision, 1), np.sqrt(precision.diagonal())
         values = -upper.data / roots[upper.row] / roots[upper.col]
         return sp.coo_array((values, (upper.row, upper.col)), upper.shape)
+
+    def _listed(self, conditions: Shortlist) -> dict[str, Any]:
+        precision, (missing, S, penalty) = self._precision, conditions
+        cells, names = np.append(precision.cells, missing), np.array(self.feature_names, object)
+        first, second = np.divmod(cells, precision.p)
+        coef = np.append(precision.values, np.zeros(len(missing)))
+        columns = {
+            "first": names[first],
+            "second": names[second],
+            "coef": coef,
+            "association": entries_at(cells, precision.p, inverse_blocks(precision)) - S,
+            "threshold": penalty,
+            "status": np.where(coef != 0, "in", "out"),
+        }
+        return {name: column[first < second] for name, column in columns.items()}
 
     def _counts(self) -> dict[str, int]:
         return {"edges": self.n_edges}

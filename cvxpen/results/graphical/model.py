@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
+from cvxpen.compiler.log_det.program import LogDetProgram
 from cvxpen.compiler.program import Program, Solution
 from cvxpen.data.arrays import read_lams, read_number
 from cvxpen.data.covariance import Covariance, read_square
@@ -17,9 +19,11 @@ from cvxpen.results.folds import Rows
 from cvxpen.results.graphical import selection
 from cvxpen.results.graphical.fit import GraphicalFit, GraphicalPath, Variables
 from cvxpen.results.model import Model, lam_parameter
-from cvxpen.results.outcome import outcome_of
+from cvxpen.results.outcome import Deferred, outcome_of
 from cvxpen.results.path import Path
+from cvxpen.results.shortlist import NEAREST
 from cvxpen.solvers.settings import Settings
+from cvxpen.terms.missing_edges import Shortlist
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array, Indices
 
@@ -92,7 +96,7 @@ class GraphicalModel(Model[GraphicalFit]):
 
         frequencies = selection.edge_frequencies(paths())
         scores, best = selection.most_stable(lams, frequencies, threshold)
-        fit = self.path([lams[best]], **options)[0]
+        fit = self.path([lams[best]], **options)[0].detached()
         return selection.StabilitySelection(
             "instability", lams, scores, fit.lam, fit, frequencies[best]
         )
@@ -116,7 +120,14 @@ class GraphicalModel(Model[GraphicalFit]):
         covariance = self._covariance
         precision = Packed.at(*solution.primal[self.variable.id], len(covariance.S))
         variables = Variables(covariance.schema, covariance.mean, covariance.scale)
-        return GraphicalFit(*outcome_of(solution, lam), precision, variables)
+        conditions = Deferred(partial(self._shortlist, precision, lam, program))
+        return GraphicalFit(
+            *outcome_of(solution, lam), precision, variables, _conditions=conditions
+        )
+
+    def _shortlist(self, precision: Packed, lam: float, program: Program) -> Shortlist:
+        fast = program if program.route == "fast" else self._compile("fast").program
+        return cast(LogDetProgram, fast).shortlist(precision, lam, NEAREST)
 
     def _path(self, fits: list[GraphicalFit], options: dict[str, Any]) -> GraphicalPath:
         return GraphicalPath(fits, self, options)

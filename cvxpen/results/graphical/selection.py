@@ -63,7 +63,7 @@ def by_ebic(path: Path[GraphicalFit], gamma: float) -> Selection:
     best = int(np.where(scores == scores.min(), lams, -1).argmax())
     if 0 < lams[best] == lams.min() < lams.max():
         warn("The least extended BIC is at the end of the grid. Try smaller lams.")
-    return Selection("extended BIC", lams, scores, path[best].lam, path[best])
+    return Selection("extended BIC", lams, scores, path[best].lam, path[best].detached())
 
 
 def edge_frequencies(paths: Iterable[Path[GraphicalFit]]) -> list[sp.csr_array]:

@@ -14,9 +14,9 @@ from cvxpen.families import Family
 from cvxpen.results.graph_plot import plot_graph
 from cvxpen.results.graphical.path_plot import plot_path
 from cvxpen.results.interactions.scaling import Effects, Scaling
-from cvxpen.results.outcome import Outcome
 from cvxpen.results.path import Path
 from cvxpen.results.plots import plot_curves
+from cvxpen.results.shortlist import PairOutcome
 from cvxpen.results.table import Table
 from cvxpen.terms.vectors import Array, Indices
 
@@ -69,8 +69,18 @@ class Polynomial(NamedTuple):
         return Effects(float(mains[0]), mains[1:], pairs)
 
 
+class Conditions(NamedTuple):
+    """Some terms by their columns, the second -1 for a main effect, and the pull on each."""
+
+    first: Indices
+    second: Indices
+    norm: Array
+    pull: Array
+    carried: np.ndarray
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class InteractionFit(Outcome):
+class InteractionFit(PairOutcome):
     """Main effects and interactions at one lam. See also `Outcome`.
 
     For a row x of features as given, with an indicator for each level of a categorical column,
@@ -193,6 +203,18 @@ class InteractionFit(Outcome):
         kinds = np.where(mains[shown] != 0, "main effect", "no main effect")
         names, by_level = [scaling.names[j] for j in shown], coded[edges.row] | coded[edges.col]
         return plot_graph(among, names, ax, kinds, labels, unsigned=by_level)
+
+    def _listed(self, conditions: Conditions) -> dict[str, Any]:
+        first, second, norm, pull, carried = conditions
+        names = np.array([*self._setting.scaling.names, ""], object)
+        return {
+            "first": names[first],
+            "second": names[second],
+            "norm": norm,
+            "association": pull,
+            "threshold": np.full(len(pull), self.lam),
+            "status": np.where(carried, "carried", np.where(norm > 0, "in", "out")),
+        }
 
     def _counts(self) -> dict[str, int]:
         return {"main_effects": len(self.selected), "interactions": len(self.interactions)}

@@ -9,13 +9,13 @@ import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.interface import candidate_values
-from cvxpen.compiler.program import Program, Solution
+from cvxpen.compiler.program import Solution
 from cvxpen.data.arrays import read_floats
 from cvxpen.data.mixed import read_columns
 from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.pairs import BlockNorm
 from cvxpen.dsl.variables import labelled
-from cvxpen.results.interactions.fit import InteractionFit, Polynomial
+from cvxpen.results.interactions.fit import Conditions, InteractionFit, Polynomial
 from cvxpen.results.interactions.model import InteractionModel, Observations
 from cvxpen.results.interactions.scaling import Scaling
 from cvxpen.results.outcome import outcome_of
@@ -33,15 +33,20 @@ class GlinternetFit(InteractionFit):
     The effects of a categorical column, main or in an interaction, sum to zero over its levels.
     """
 
-    _groups: tuple[Indices, Indices, Indices]  # the two members and the width of each
+    _members: tuple[Indices, Indices, Indices]  # the two columns and the width of each group
+    _groups: Indices
     _w: Array
 
     @property
     def w(self) -> dict[tuple[int, ...], Array]:
         """The coefficients of each group that is in, by its columns: (j,) or (j, k) with j < k."""
-        first, second, widths = self._groups
+        first, second, widths = self._members
         keys = [(j,) if k == ONES else (j, k) for j, k in zip(first.tolist(), second.tolist())]
         return dict(zip(keys, np.split(self._w.copy(), widths.cumsum()[:-1])))
+
+    def _norms(self) -> Array:
+        widths = self._members[2]
+        return np.hypot.reduceat(np.abs(self._w), widths.cumsum() - widths)
 
 
 class GlinternetModel(InteractionModel):
@@ -83,16 +88,25 @@ class GlinternetModel(InteractionModel):
         values = candidate_values(self.problem, {self._w: full, self._b0: b0})
         return self._compile("auto").program.certify(values, self._read_lam(lam), Settings(tol))
 
-    def _fit(self, solution: Solution, lam: float, program: Program) -> GlinternetFit:
+    def _single_conditions(self, fit: GlinternetFit, pulls: Array) -> Conditions:
+        (first, second, _), columns = fit._members, np.arange(len(pulls))
+        norms = np.bincount(first, fit._norms() * (second == ONES), len(pulls))
+        carried = (norms == 0) & np.isin(columns, [first, second])
+        return Conditions(columns, np.full_like(columns, -1), norms, pulls, carried)
+
+    def _pairs_in(self, fit: GlinternetFit, pairs: Pairs) -> tuple[Indices, Array]:
+        numbers = fit._groups - self._blocks.variates.p
+        return numbers[numbers >= 0], fit._norms()[numbers >= 0]
+
+    def _read(self, solution: Solution, lam: float, b0: float) -> GlinternetFit:
         blocks, (places, values) = self._blocks, solution.primal[self._w.id]
-        self._warn_if_not_unique(lam)
         places, values = places[values != 0], values[values != 0]
         groups = np.unique(blocks.groups_of(places))
         starts, widths = blocks.spans(groups)
-        w, b0 = np.zeros(widths.sum()), self._intercept_of(solution)
+        w = np.zeros(widths.sum())
         w[ranges(starts, widths).searchsorted(places)] = values
         found = self._polynomial(groups, w, b0), self._setting, (*blocks.members(groups), widths)
-        return GlinternetFit(*outcome_of(solution, lam), b0, *found, w)
+        return GlinternetFit(*outcome_of(solution, lam), b0, *found, groups, w)
 
     def _polynomial(self, groups: Indices, w: Array, b0: float) -> Polynomial:
         scaling, levels = self._setting.scaling, self._blocks.variates.levels

@@ -10,18 +10,19 @@ import scipy.sparse as sp
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.interface import candidate_values
-from cvxpen.compiler.program import Entries, Program, Solution
+from cvxpen.compiler.program import Entries, Solution
 from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.pairs import FlatProduct, HierarchyNorm
 from cvxpen.errors import warn
 from cvxpen.results.criteria import Evidence
-from cvxpen.results.interactions.fit import InteractionFit, Polynomial
+from cvxpen.results.interactions.fit import Conditions, InteractionFit, Polynomial
 from cvxpen.results.interactions.model import InteractionModel, Observations
 from cvxpen.results.outcome import outcome_of
 from cvxpen.results.path import Path
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.pairs.hierarchy import HierarchyFeatures, Products
-from cvxpen.terms.vectors import Array
+from cvxpen.terms.pairs.hierarchy import HierarchyFeatures, Products, row_norms
+from cvxpen.terms.pairs.numbering import Pairs
+from cvxpen.terms.vectors import Array, Indices
 
 _NEGLIGIBLE = 1e-6  # a main effect this small beside its row of Θ is zero but for the tolerance
 
@@ -99,10 +100,24 @@ class HiernetModel(InteractionModel):
         df, n, count = np.array(ranks, float), evidence.rows, self._terms
         return Evidence(evidence.deviance, df, np.array(terms), n, count, count >= n - 1)
 
-    def _fit(self, solution: Solution, lam: float, program: Program) -> HiernetFit:
-        self._warn_if_not_unique(lam)
+    def _single_conditions(self, fit: HiernetFit, pulls: Array) -> Conditions:
+        p, beta, theta = self._variates.p, np.abs(fit.beta), fit.theta
+        # Up to the size of its row of Θ, a main effect costs nothing more.
+        carried = (beta > 0) & (beta <= (1 + _NEGLIGIBLE) * row_norms(theta.tocoo()))
+        mains = Conditions(np.arange(p), np.full(p, -1), beta, pulls[:p], carried)
+        if not self._form.square_share:
+            return mains
+        sizes, pulls = np.abs(theta.diagonal()), pulls[p:].reshape(p, 2).max(axis=1)
+        squares = mains.first, mains.first, sizes, pulls, np.zeros(p, bool)
+        return Conditions(*map(np.append, mains, squares))
+
+    def _pairs_in(self, fit: HiernetFit, pairs: Pairs) -> tuple[Indices, Array]:
+        edges = fit._edges()
+        return pairs.in_triangle(*np.array(edges.coords, np.intp)), np.abs(edges.data)
+
+    def _read(self, solution: Solution, lam: float, b0: float) -> HiernetFit:
         beta, theta = solution.primal[self._beta.id], solution.primal[self._theta.id]
-        b0, (j, k) = self._intercept_of(solution), np.divmod(theta.positions, self._variates.p)
+        j, k = np.divmod(theta.positions, self._variates.p)
         products = theta.values * np.where(j == k, 1.0, 0.5)
         constant = b0 - products @ self._variates.moments(j, k)[0]
         polynomial = Polynomial.of(

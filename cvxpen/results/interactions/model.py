@@ -1,14 +1,15 @@
 """What hierNet and glinternet share: their data, their paths and their folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.compiler.program import Solution
+from cvxpen.compiler.program import Program, Solution
 from cvxpen.data.arrays import read_lams, read_vector, read_weights
 from cvxpen.data.row_labels import check_row_order
 from cvxpen.data.schema import Schema
@@ -18,12 +19,21 @@ from cvxpen.errors import warn
 from cvxpen.families import Family, read_response
 from cvxpen.families.family import counted
 from cvxpen.results.folds import Rows
-from cvxpen.results.interactions.fit import InteractionFit, InteractionPath, Setting, predictors
+from cvxpen.results.interactions.fit import (
+    Conditions,
+    InteractionFit,
+    InteractionPath,
+    Setting,
+    predictors,
+)
 from cvxpen.results.interactions.scaling import Scaling
 from cvxpen.results.model import Model, lam_parameter
-from cvxpen.results.path import Path
+from cvxpen.results.outcome import Deferred
+from cvxpen.results.shortlist import NEAREST
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.matrices import Stored
+from cvxpen.terms.pairs.numbering import Pairs
+from cvxpen.terms.pairs.search import PairFeatures
 from cvxpen.terms.pairs.variates import Variates
 from cvxpen.terms.vectors import Array, Indices
 
@@ -148,15 +158,44 @@ class InteractionModel(Model[InteractionFit]):
         path._solved = program, solutions[: len(fits)]
         return path
 
-    def _lam_min_ratio(self) -> float:
-        return 1e-4 if np.count_nonzero(self._data.weights) >= 10 * self._terms else 0.01
-
-    def _warn_if_not_unique(self, lam: float) -> None:
+    def _fit(self, solution: Solution, lam: float, program: Program) -> InteractionFit:
         if lam == 0 and self._terms >= np.count_nonzero(self._data.weights):
             warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
+        fit = self._read(solution, lam, float(solution.primal[self._b0.id].values.sum()))
+        return replace(fit, _conditions=Deferred(partial(self._conditions, fit, program)))
 
-    def _intercept_of(self, solution: Solution) -> float:
-        return float(solution.primal[self._b0.id].values.sum())
+    def _read(self, solution: Solution, lam: float, b0: float) -> InteractionFit:
+        """The fit, but for its KKT table."""
+        raise NotImplementedError
+
+    def _single_conditions(self, fit: Any, pulls: Array) -> Conditions:
+        """The terms of single columns, given `PairFeatures.single_pulls`."""
+        raise NotImplementedError
+
+    def _pairs_in(self, fit: Any, pairs: Pairs) -> tuple[Indices, Array]:
+        """The number of each pair that is in, and the size of its coefficients."""
+        raise NotImplementedError
+
+    def _conditions(self, fit: InteractionFit, program: Program) -> Conditions:
+        fast: Any = program if program.route == "fast" else self._compile("fast").program
+        features: PairFeatures = fast.regression.features
+        data, residual = self._data, np.zeros(len(self._data.weights))
+        rows = np.flatnonzero(data.weights)
+        fitted = data.family.mean(self._predictors([fit], rows)[0])
+        residual[rows] = data.weights[rows] * (data.response[rows] - fitted)
+        residual -= data.weights * residual.sum()
+        inside, norms = self._pairs_in(fit, features.pairs)
+        pairs = np.append(inside, features.nearest(residual, inside, NEAREST))
+        norms, pulls = (
+            np.pad(norms, (0, len(pairs) - len(norms))),
+            features.pulls_on(pairs, residual),
+        )
+        paired = *features.pairs.members(pairs), norms, pulls, np.zeros(len(pairs), bool)
+        singles = self._single_conditions(fit, features.single_pulls(residual[None])[0])
+        return Conditions(*map(np.append, singles, paired))
+
+    def _lam_min_ratio(self) -> float:
+        return 1e-4 if np.count_nonzero(self._data.weights) >= 10 * self._terms else 0.01
 
     def _path(self, fits: list[InteractionFit], options: dict[str, Any]) -> InteractionPath:
         return InteractionPath(fits, self, options)
@@ -170,6 +209,6 @@ class InteractionModel(Model[InteractionFit]):
     def _training(self, weights: Array) -> Self:
         return self._again(replace(self._data, weights=weights))
 
-    def _predictors(self, path: Path[InteractionFit], rows: Indices) -> Array:
+    def _predictors(self, path: Sequence[InteractionFit], rows: Indices) -> Array:
         eta, offset = predictors(path, self._data.columns[rows]), self._data.offset
         return eta if offset is None else eta + offset[rows]

@@ -1,6 +1,7 @@
 """From a precision matrix to each column's regression on its neighbours, and back."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -76,6 +77,6 @@ def _symmetrise(
 
 
 @inner
-def _append(ends: Indices, columns: np.ndarray, values: Array, i: int, j: int, x: float) -> None:
+def _append(ends: Indices, columns: np.ndarray, values: Array, i: Any, j: Any, x: float) -> None:
     columns[ends[i]], values[ends[i]] = j, x
     ends[i] += 1

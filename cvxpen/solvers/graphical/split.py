@@ -13,7 +13,7 @@ from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical.block import Answer, solve_block
 from cvxpen.solvers.graphical.start import Warm
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.blocks import assemble, subgraph, submatrix
+from cvxpen.terms.blocks import assemble, entries_at, subgraph, submatrix
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.threads import blas_threads, one_blas_thread
@@ -40,13 +40,7 @@ class GraphicalSolution:
 
     def dual_at(self, cells: np.ndarray) -> np.ndarray:
         """The entries of W at these flat positions."""
-        values, (rows, columns) = np.zeros(len(cells)), np.divmod(cells, self.precision.p)
-        for block, W in zip(self.blocks, self.duals):
-            inside = np.isin(rows, block) & np.isin(columns, block)
-            values[inside] = W[
-                block.searchsorted(rows[inside]), block.searchsorted(columns[inside])
-            ]
-        return values
+        return entries_at(cells, self.precision.p, zip(self.blocks, self.duals))
 
     def share(self, penalty: np.ndarray) -> float:
         """The largest t ≤ 1 for which t times this solution's Λ lies within another."""

@@ -39,7 +39,7 @@ class Iterate(NamedTuple):
         p = len(W)
         # Unsigned indices spare the gathering loops their test for negative ones.
         neighbours, members = np.empty((p, p), np.uint32), np.empty(p + 1, np.uint32)
-        degrees, (roots, column, scores) = np.zeros(p, np.int64), map(aligned, [p] * 3)
+        degrees, (roots, column, scores) = np.zeros(p, np.int64), aligned(3, p + -p % 8)[:, :p]
         return cls(W, neighbours, np.empty((p, p)), degrees, roots, column, scores, members)
 
 

@@ -99,6 +99,23 @@ class PairFeatures(ABC):
             anchored.add(unsettled[-1])
             self._anchors.append(self._anchor(residuals[unsettled[-1]], length))
 
+    def pulls_on(self, pairs: Indices, residual: Array) -> Array:
+        """The hardest pull on any group of each of these pairs."""
+        return self.pair_pulls(pairs, residual[None])[1][0].max(axis=0)
+
+    def nearest(self, residual: Array, inside: Indices, count: int) -> Indices:
+        """The `count` pairs that are pulled hardest, apart from those `inside`, in that order."""
+        length = max(_SHORTEST_LIST, 2 * (len(inside) + count))
+        while True:
+            listed = np.concatenate([inside, *(anchor.listed for anchor in self._anchors)])
+            listed = np.setdiff1d(listed, inside)
+            pulls = self.pulls_on(listed, residual)
+            order = np.argsort(-pulls, kind="stable")[:count]
+            if (pulls[order[-1]] if len(order) == count else 0.0) >= self._ceiling(residual):
+                return listed[order]
+            self._anchors = [self._anchor(residual, length)]
+            length *= 4
+
     def penalty(self, sizes: Indices, costs: Array) -> Separable:
         """Σ_g costs_g ‖x_g‖ times the rate, on groups of these sizes."""
         weights, total = costs[:, None] * self.rate, sizes.sum()

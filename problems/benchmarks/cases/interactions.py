@@ -30,7 +30,8 @@ def path_inputs(
         X = np.where(counts > 1, X.argsort(axis=0).argsort(axis=0) * counts // n, X)
         arguments["categorical"] = np.flatnonzero(counts > 1)
     lams = getattr(cvxpen, method)(X, y, **arguments).lam_max * np.geomspace(1, depth, points)
-    return dict(X=X, y=y, lams=lams, levels=counts, method=method, arguments=arguments)
+    data = {"X": X, "y": y, "lams": lams, "levels": counts}
+    return data | {"method": method, "arguments": arguments}
 
 
 def fit_path(inputs: Inputs) -> Any:
