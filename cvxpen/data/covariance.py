@@ -80,7 +80,8 @@ def _of_rows(rows: Explicit, weights: Array, schema: Schema, standardize: bool) 
         S[spread == 0] = S[:, spread == 0] = 0
         S = np.ascontiguousarray(S + S.T) / 2
     else:
-        centred = rows[kept] - mean
+        centred = rows[kept]
+        centred -= mean
         centred *= np.sqrt(weights[kept, None])
         S = centred.T @ centred
     return replace(_scaled(S, schema, mean, standardize, len(kept)), rows=rows, weights=weights)

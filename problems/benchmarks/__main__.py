@@ -16,6 +16,7 @@ from problems.benchmarks.limits import LIMITS as SHARED_LIMITS
 from problems.benchmarks.limits import Limit
 from problems.benchmarks.peer import drivers
 from problems.benchmarks.race import race
+from problems.benchmarks.scaling import JOBS, Job, growth_table
 from problems.benchmarks.settings import Settings
 from problems.benchmarks.timing import CLOCKS
 
@@ -58,11 +59,14 @@ def command_line(names: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def run(cases: Sequence[Case], limits: Sequence[Limit], settings: Settings) -> str:
+def run(
+    cases: Sequence[Case], limits: Sequence[Limit], jobs: Sequence[Job], settings: Settings
+) -> str:
     skipped = [case.name for case in cases if case.needs_data and settings.data is None]
     with threadpool_limits(settings.threads):
         results = [race(case, settings) for case in cases if case.name not in skipped]
         measured = [(limit, limit.measure(settings)) for limit in limits if not settings.peers_only]
+        growth = [growth_table(jobs, settings)] if jobs and not settings.peers_only else []
     sections = [report.heading(results, settings)]
     if results:
         sections += [report.speed_table(results), report.peer_list(results)]
@@ -70,12 +74,12 @@ def run(cases: Sequence[Case], limits: Sequence[Limit], settings: Settings) -> s
         sections.append(f"Skipped for want of `--data`: {', '.join(skipped)}.")
     if measured:
         sections.append(report.limit_table(measured))
-    return "\n\n".join(sections)
+    return "\n\n".join(sections + growth)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     cases = discover()
-    names = [entry.name for entry in [*cases, *LIMITS]]
+    names = [entry.name for entry in [*cases, *LIMITS, *JOBS]]
     parser = command_line(names)
     options = vars(parser.parse_args(arguments))
     chosen = set()
@@ -85,8 +89,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         chosen |= matches
     if options["data"] and not options["data"].is_dir():
         parser.error(f"--data: {options['data']} is not a folder")
-    cases = [case for case in cases if case.name in chosen]
-    print(run(cases, [limit for limit in LIMITS if limit.name in chosen], Settings(**options)))
+    kinds = ([entry for entry in kind if entry.name in chosen] for kind in (cases, LIMITS, JOBS))
+    print(run(*kinds, Settings(**options)))
 
 
 if __name__ == "__main__":

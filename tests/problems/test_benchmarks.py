@@ -14,6 +14,7 @@ from problems.benchmarks.__main__ import main
 from problems.benchmarks.case import Case, discover
 from problems.benchmarks.peers import _exchange as exchange
 from problems.benchmarks.race import Result, Run, race
+from problems.benchmarks.scaling import JOBS, Job
 from problems.benchmarks.settings import Settings
 
 CASES = {case.name: case for case in discover()}
@@ -140,6 +141,18 @@ def test_cvxpen_and_a_peer_fit_the_same_model(name, rival):
     result = race(CASES[name], replace(ONCE, scale=0.05, peers=[rival]))
     assert result.is_accurate(result.ours)
     assert result.is_accurate(result.equals[rival])
+
+
+def test_growth_is_measured_against_the_smaller_job(monkeypatch):
+    monkeypatch.setattr(Job, "usage", lambda job, settings, n, p: np.array([n * p**2, n * p]))
+    linear, paired = (job.row(ONCE)[2:6] for job in (JOBS[0], JOBS[-1]))
+    assert linear == ["10.0×", "10.0×", "100.0× **missed**", "10.0×"]
+    assert paired == ["10.0×", "10.0×", "100.0×", "10.0×"]
+
+
+def test_the_command_reports_growth(capsys):
+    main(["scaling-lasso", "--scale", "0.05", "--repeats", "1"])
+    assert "| lasso, 50 × 50 |" in capsys.readouterr().out
 
 
 def test_the_command_says_what_it_skipped(capsys):
