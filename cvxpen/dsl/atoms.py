@@ -6,7 +6,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.dsl.private import AffAtom, Atom, Expansion, register_atom
+from cvxpen.dsl.convex import Norm
+from cvxpen.dsl.private import AffAtom, Expansion, register_atom
 from cvxpen.terms.matrices import Matrix
 from cvxpen.terms.vectors import Array, Indices
 
@@ -48,7 +49,7 @@ class Product(AffAtom):
         return self.matrix.explicit() @ x, []
 
 
-class GroupNorms(Atom):
+class GroupNorms(Norm):
     """The vector of ‖x_g‖₂, where group g is ``members[starts[g]:starts[g + 1]]``."""
 
     def __init__(self, x: cp.Expression, members: Indices, starts: Indices) -> None:
@@ -63,21 +64,6 @@ class GroupNorms(Atom):
 
     def shape_from_args(self) -> tuple[int, ...]:
         return (len(self.starts) - 1,)
-
-    def sign_from_args(self) -> tuple[bool, bool]:
-        return True, False
-
-    def is_atom_convex(self) -> bool:
-        return True
-
-    def is_atom_concave(self) -> bool:
-        return False
-
-    def is_incr(self, idx: int) -> bool:
-        return self.args[0].is_nonneg()
-
-    def is_decr(self, idx: int) -> bool:
-        return self.args[0].is_nonpos()
 
     def numeric(self, values: list[Array]) -> Array:
         return np.sqrt(np.add.reduceat(values[0][self.members] ** 2, self.starts[:-1]))

@@ -7,7 +7,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.dsl.private import Atom, Expansion, in_cones, register_atom
+from cvxpen.dsl.convex import Convex
+from cvxpen.dsl.private import Expansion, in_cones, register_atom
 from cvxpen.dsl.trees import evaluate, sketch
 from cvxpen.errors import NotConvexError
 from cvxpen.terms.vectors import Array
@@ -41,7 +42,7 @@ class Penalty:
         return Penalised(x, self)
 
 
-class Penalised(Atom):
+class Penalised(Convex):
     """``penalty(x)``."""
 
     def __init__(self, x: cp.Expression, penalty: Penalty) -> None:
@@ -64,23 +65,8 @@ class Penalised(Atom):
     def name(self) -> str:
         return f"{self.penalty.name}({self.args[0].name()})"
 
-    def shape_from_args(self) -> tuple[int, ...]:
-        return ()
-
     def sign_from_args(self) -> tuple[bool, bool]:
         return self.formula.is_nonneg(), self.formula.is_nonpos()
-
-    def is_atom_convex(self) -> bool:
-        return True
-
-    def is_atom_concave(self) -> bool:
-        return False
-
-    def is_incr(self, idx: int) -> bool:
-        return False
-
-    def is_decr(self, idx: int) -> bool:
-        return False
 
     def numeric(self, values: list[Array]) -> float:
         return self.value_at(values[0])

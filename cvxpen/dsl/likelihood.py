@@ -6,12 +6,13 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.dsl.private import Atom, Expansion, register_atom
+from cvxpen.dsl.convex import Convex
+from cvxpen.dsl.private import Expansion, register_atom
 from cvxpen.terms.risk_sets import RiskSets
 from cvxpen.terms.vectors import Array
 
 
-class PartialLikelihood(Atom):
+class PartialLikelihood(Convex):
     """Σ_t (d/m) Σ_k log(Σ_R w exp η - σ_k Σ_H w exp η) - Σ_t Σ_H w η: minus its logarithm.
 
     At time t, the m rows H of weight d fail out of the rows R. σ_k is 0, or k/m by Efron's rule.
@@ -26,24 +27,6 @@ class PartialLikelihood(Atom):
 
     def name(self) -> str:
         return f"neg_log_partial_likelihood({self.args[0].name()})"
-
-    def shape_from_args(self) -> tuple[int, ...]:
-        return ()
-
-    def sign_from_args(self) -> tuple[bool, bool]:
-        return False, False
-
-    def is_atom_convex(self) -> bool:
-        return True
-
-    def is_atom_concave(self) -> bool:
-        return False
-
-    def is_incr(self, idx: int) -> bool:
-        return False
-
-    def is_decr(self, idx: int) -> bool:
-        return False
 
     def numeric(self, values: list[Array]) -> Array:
         return self.sets.excesses(values[0]).sum() + self.sets.floor()

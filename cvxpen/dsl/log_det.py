@@ -6,27 +6,12 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.dsl.private import Atom, Expansion, register_atom
+from cvxpen.dsl.convex import Convex, Norm
+from cvxpen.dsl.private import Expansion, register_atom
 from cvxpen.terms.vectors import Array
 
-LogDet = type(cp.log_det(cp.Variable((2, 2))))
 
-
-class _Scalar(Atom):
-    def shape_from_args(self) -> tuple[int, ...]:
-        return ()
-
-    def is_atom_convex(self) -> bool:
-        return True
-
-    def is_incr(self, idx: int) -> bool:
-        return False
-
-    def is_decr(self, idx: int) -> bool:
-        return False
-
-
-class TraceProduct(_Scalar):
+class TraceProduct(Convex):
     """tr(S x) for a finite, symmetric, C-ordered S, whose variables errors call by `labels`."""
 
     def __init__(self, x: cp.Expression, S: Array, labels: np.ndarray) -> None:
@@ -38,9 +23,6 @@ class TraceProduct(_Scalar):
 
     def name(self) -> str:
         return f"trace(S @ {self.args[0].name()})"
-
-    def sign_from_args(self) -> tuple[bool, bool]:
-        return False, False
 
     def is_atom_concave(self) -> bool:
         return True
@@ -55,7 +37,7 @@ class TraceProduct(_Scalar):
         return cp.sum(cp.multiply(self.S, x)), []
 
 
-class WeightedNorm1(_Scalar):
+class WeightedNorm1(Norm):
     """Σ_ij w_ij |x_ij|, with w_ii = diagonal[i] and the other weights from `weights`.
 
     That is a symmetric matrix, or one constant row that stands for all of them.
@@ -70,12 +52,6 @@ class WeightedNorm1(_Scalar):
 
     def name(self) -> str:
         return f"weighted_norm1({self.args[0].name()})"
-
-    def sign_from_args(self) -> tuple[bool, bool]:
-        return True, False
-
-    def is_atom_concave(self) -> bool:
-        return False
 
     def numeric(self, values: list[Array]) -> float:
         return float(np.vdot(self._full(), np.abs(values[0])))

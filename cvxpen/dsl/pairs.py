@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.dsl.atoms import GroupNorms, Product
-from cvxpen.dsl.private import Atom, Expansion, register_atom
+from cvxpen.dsl.convex import Norm
+from cvxpen.dsl.private import Expansion, register_atom
 from cvxpen.terms.pairs.latent import Blocks
 from cvxpen.terms.vectors import Array
 
@@ -32,29 +33,7 @@ class FlatProduct(Product):
         return self.matrix.explicit() @ cp.vec(x, order="C"), []
 
 
-class _Norm(Atom):
-    """A norm of all of the arguments together."""
-
-    def shape_from_args(self) -> tuple[int, ...]:
-        return ()
-
-    def sign_from_args(self) -> tuple[bool, bool]:
-        return True, False
-
-    def is_atom_convex(self) -> bool:
-        return True
-
-    def is_atom_concave(self) -> bool:
-        return False
-
-    def is_incr(self, idx: int) -> bool:
-        return self.args[idx].is_nonneg()
-
-    def is_decr(self, idx: int) -> bool:
-        return self.args[idx].is_nonpos()
-
-
-class HierarchyNorm(_Norm):
+class HierarchyNorm(Norm):
     """Σ_j max(|β_j|, ‖Θ_j‖₁) + Σ_jk W_jk |Θ_jk|, where W is 1 on the diagonal and ½ off it."""
 
     def name(self) -> str:
@@ -78,7 +57,7 @@ class HierarchyNorm(_Norm):
         return value, [*limits, cp.sum(sizes, axis=1) <= budgets]
 
 
-class BlockNorm(_Norm):
+class BlockNorm(Norm):
     """Σ_g ‖w_g‖₂, over the blocks of a matrix's columns."""
 
     def __init__(self, w: cp.Expression, blocks: Blocks) -> None:

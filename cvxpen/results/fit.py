@@ -1,6 +1,5 @@
 """Fitted coefficients: one fit, and a path of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self

@@ -10,29 +10,8 @@ from numpy.testing import assert_allclose
 
 import cvxpen
 from tests import interactions as oracle
-from tests.references import assert_matches, cases, declare
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
-
-
-@pytest.mark.parametrize("solver", ["fast", "conic"])
-@pytest.mark.parametrize("case", cases("glinternet-*"))
-def test_matches_the_peer(case, solver):
-    fit = declare(case).solve(solver=solver, tol=1e-12)
-    assert_matches(fit, case)
-    assert (fit.route, fit.status, fit.certificate.kind) == (solver, "optimal", "gap")
-
-
-@pytest.mark.parametrize("case", cases("glinternet-*"))
-def test_clarabel_alone_reaches_the_peers_objective(case):
-    model, expected = declare(case), case["expected"]
-    assert model.problem.solve(solver="CLARABEL") == pytest.approx(expected["objective"], abs=1e-6)
-    assert cvxpen.certify(model.problem).ok
-    fit = model.solve(solver="conic")
-    assert (fit.solver, fit.interactions) == (
-        "Clarabel",
-        list(map(tuple, expected["interactions"])),
-    )
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

@@ -9,7 +9,8 @@ import numpy as np
 from cvxpen.compiler.affine import stack
 from cvxpen.compiler.log_det.matrix import MatrixVariable
 from cvxpen.compiler.terms import Term, Terms
-from cvxpen.dsl.log_det import LogDet, TraceProduct, WeightedNorm1
+from cvxpen.dsl.log_det import TraceProduct, WeightedNorm1
+from cvxpen.dsl.private import LogDet
 from cvxpen.dsl.trees import sketch
 from cvxpen.errors import UnsupportedError
 from cvxpen.terms.vectors import Array

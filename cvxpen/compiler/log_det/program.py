@@ -15,7 +15,7 @@ from cvxpen.compiler.log_det.matrix import MatrixVariable
 from cvxpen.compiler.log_det.objective import Objective
 from cvxpen.compiler.program import Entries, Probe, Program, Solution, Values, status_of
 from cvxpen.compiler.reading import Reading
-from cvxpen.dsl.log_det import LogDet
+from cvxpen.dsl.private import LogDet
 from cvxpen.errors import UnsupportedError
 from cvxpen.solvers.graphical import GraphicalSolution, solve_graphical
 from cvxpen.solvers.graphical.onset import find_onset
