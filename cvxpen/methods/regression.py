@@ -10,9 +10,11 @@ from cvxpen.dsl.penalties import scaled
 from cvxpen.methods.sample import Options, read_sample
 from cvxpen.results.coefficient_model import Constraints, Penalise
 from cvxpen.results.linear_model import LinearModel
+from cvxpen.results.model import redeclarable
 from cvxpen.terms.vectors import Array
 
 
+@redeclarable
 def regression(
     X: Any,
     y: Any,

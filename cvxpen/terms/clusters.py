@@ -28,6 +28,10 @@ class Clusters(NamedTuple):
         starts = np.flatnonzero(first)
         return Clusters(members, np.copysign(1.0, x[members]), starts, starts[1:] - starts[:-1])
 
+    def levels(self, x: Array) -> Array:
+        """Each cluster's magnitude."""
+        return np.abs(x[self.members[self.starts[:-1]]])
+
     def sums(self, rows: Explicit) -> Array:
         """The signed sum of each cluster's rows."""
         if sp.issparse(rows):

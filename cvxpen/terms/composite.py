@@ -65,20 +65,25 @@ class Composite:
         )
 
     def hessian(self, point: "Point", coordinates: Indices, damping: float = 0.0) -> Hessian:
-        """The smooth part's curvature. That of least squares is kept, with its Gram matrix."""
+        """The smooth part's curvature. The last is kept, with its Gram matrix, while it serves."""
         key = "whole" if len(coordinates) == self.size else "part"
         kept = self.memo.get(key)
         if kept is not None and np.array_equal(kept.coordinates, coordinates):
-            return kept
+            if self.quadratic or kept.is_close(point.expansion, damping):
+                return kept
         squares = [(rows.restricted(coordinates), 2 * f.weights) for f, rows in self.squares]
-        hessian = Hessian(self.smooth, point.expansion, squares, coordinates, damping)
-        if self.quadratic:
-            self.memo[key] = hessian
-        return hessian
+        self.memo[key] = Hessian(self.smooth, point.expansion, squares, coordinates, damping)
+        return self.memo[key]
 
     @cached_property
     def loose(self) -> "Loose | None":
         """The directions that `direct` leaves free, if they are few enough to treat one by one."""
+        labels, kept = self.direct.flat_labels, self.memo.get("loose")
+        if kept is None or not np.array_equal(kept[0], labels):
+            kept = self.memo["loose"] = labels, self._loose()
+        return kept[1]
+
+    def _loose(self) -> "Loose | None":
         flats = self.direct.flats
         if flats is None or len(flats) > max(32, self.size // 4):
             return None

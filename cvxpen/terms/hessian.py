@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from cvxpen.terms.clusters import Clusters
 from cvxpen.terms.maps import Map, Solve, factorise, is_wide, total
@@ -24,9 +25,15 @@ class Hessian:
     ) -> None:
         self.smooth, self.expansion, self.squares = smooth, expansion, squares
         self.coordinates, self.size = coordinates, len(coordinates)
-        self.damping = np.zeros(self.size)
+        self.share, self.damping = damping, np.zeros(self.size)
         if smooth and damping:
             self.damping = damping * smooth.loss.weights.mean() * smooth.norms[coordinates] ** 2
+
+    def is_close(self, expansion: Expansion | None, damping: float) -> bool:
+        """Whether it would serve about as well as a new one with this expansion and damping."""
+        assert expansion and self.expansion
+        change = np.abs(expansion.curvature - self.expansion.curvature)
+        return max(self.share, damping) <= 1e-5 and (change <= 0.02 * expansion.curvature).all()
 
     @cached_property
     def _rows(self) -> Map:
@@ -67,7 +74,25 @@ class Hessian:
         height = sum(matrix.entries for matrix in design.matrices) / design.edges[-1]
         return design.blocks == 1 and self.size <= min(2 * height, 1500)
 
+    @cached_property
+    def root(self) -> Array | None:
+        """R with RR' + diag(damping) = H, or None if it would be too large."""
+        assert self.expansion
+        parts = [*self.squares, (self._rows, self.expansion.curvature)]
+        height = sum(rows.height for rows, _ in parts)
+        if self._diagonal_loss and height <= 2 * self.size and height * self.size <= 2**24:
+            roots = [dense(rows.weighted(weights)).T for rows, weights in parts]
+            return np.hstack(roots) if self.squares else roots[0]
+        if self.size**2 > 2**23:
+            return None
+        gram = dense(self.gram) - np.diag(self.damping)
+        unit = np.sqrt(gram.diagonal().clip(1e-300))
+        factor, order, rank, _ = lapack.dpstrf(gram / unit / unit[:, None], lower=True)
+        return unit[:, None] * np.tril(factor[:, :rank])[order.argsort()]
+
     def times(self, vector: Array) -> Array:
+        if (root := vars(self).get("root")) is not None:
+            return root @ (vector @ root) + self.damping * vector
         if self.is_formed:
             return self.gram @ vector
         assert self.smooth and self.expansion

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.terms.compiled import kernel
+from cvxpen.terms.columns import Columns
+from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.matrices import Explicit
@@ -63,9 +64,11 @@ class Smooth:
 
     def times(self, x: Array) -> Array:
         """A x. Where few columns take part, only those are read."""
-        support = np.flatnonzero(x)
-        if 8 * len(support) < len(x) > 500 and self.design.blocks == 1:
-            return x[support] @ self.columns(support)
+        support = np.flatnonzero(x != 0)
+        if 8 * len(support) < len(x) > 500:
+            product = np.zeros(len(self.offset))
+            _combine(self.design.columns(support), x[support], product)
+            return product
         return self.design.times(x)
 
     def correlate(self, residual: Array) -> Array:
@@ -105,6 +108,12 @@ def squared_sums(matrix: Explicit, axis: int) -> Array:
     if sp.issparse(matrix):
         return matrix.power(2).sum(axis=axis)
     return np.einsum("ij,ij->" + "ji"[axis], matrix, matrix)
+
+
+@bare_kernel
+def _combine(columns: Columns, factors: Array, out: Array) -> None:
+    for j in range(len(factors)):
+        columns.add(j, factors[j], out)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The solver's coordinates: one for each distinct entry of the variables, in units of its own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,15 @@ from cvxpen.terms.vectors import Array, Indices
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """Entry i of the variables, laid end to end, is ``(x / unit)[of[i]]``."""
+    """Entry i of the variables, laid end to end, is ``(x / unit)[of[i]]``.
+
+    An intercept j is the exception: ``shifts[j] @ x`` must first be taken off it.
+    """
 
     unknowns: list[Unknown]
     of: Indices
     unit: Array
+    shifts: dict[int, Array] = field(default_factory=dict)
 
     @staticmethod
     def plain(unknowns: list[Unknown]) -> "Coordinates":
@@ -41,9 +45,6 @@ class Coordinates:
     def merges(self) -> bool:
         return self.size < len(self.of)
 
-    def in_units(self, unit: Array) -> "Coordinates":
-        return replace(self, unit=unit)
-
     def matrix(self, matrix: Explicit) -> Explicit:
         """A matrix that acts on entries, as one that acts on coordinates."""
         if not self.merges and (self.unit == 1).all():
@@ -59,11 +60,17 @@ class Coordinates:
         return limits * self.unit
 
     def entries(self, x: Array) -> Array:
-        return (x / self.unit)[self.of]
+        return (self._shifted(x, -1.0) / self.unit)[self.of]
 
     def nearest(self, entries: Array) -> Array:
         """The coordinates whose entries are closest to these."""
-        return np.bincount(self.of, entries) / np.bincount(self.of) * self.unit
+        return self._shifted(np.bincount(self.of, entries) / np.bincount(self.of) * self.unit, 1.0)
+
+    def _shifted(self, x: Array, sign: float) -> Array:
+        x = x.copy()
+        for j, shift in self.shifts.items():
+            x[j] += sign * (shift @ x)
+        return x
 
     def flat(self, values: Values) -> Array:
         return np.concatenate([np.ravel(values[u.variable.id]) for u in self.unknowns], dtype=float)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.compiler.affine import Affine
+from cvxpen.compiler.composite.centring import centred
 from cvxpen.compiler.composite.constraints import as_simplex, read_constraints
 from cvxpen.compiler.composite.coordinates import Coordinates
 from cvxpen.compiler.composite.functions import Found, Origin, read_functions
@@ -71,7 +72,7 @@ def lower(reading: Reading) -> Lowered:
         if loss and all(isinstance(part.function, Squares) for part in attempt.rest):
             unit, stages, origins, others = attempt
 
-    coordinates, squares, coupled = plain.in_units(unit), [], []
+    coordinates, squares, coupled = replace(plain, unit=unit), [], []
     for part in others:
         block = Block(part.function, Map(coordinates.matrix(part.matrix), part.offset))
         if isinstance(part.function, Squares):
@@ -84,7 +85,8 @@ def lower(reading: Reading) -> Lowered:
     smooth = loss and _read_smooth(loss, coordinates)
     direct = Composed.of(stages, coordinates.size)
     composite = Composite(smooth, squares, coordinates.matrix(tilt), direct, coupled)
-    return Lowered(composite, constant, coordinates, box, origins)
+    composite, shifts = centred(composite)
+    return Lowered(composite, constant, replace(coordinates, shifts=shifts), box, origins)
 
 
 def _split_loss(objective: Terms) -> tuple[FoundLoss | None, Terms]:

@@ -99,7 +99,7 @@ class CompositeProgram(Program):
         """The variables' entries, with those at a bound exactly on it."""
         box, entries = self.lowered.box, self.coordinates.entries(x)
         for limits in box.lower, box.upper:
-            entries = np.where(np.abs(entries - limits) <= 1e-15 * np.abs(entries), limits, entries)
+            np.copyto(entries, limits, where=np.abs(entries - limits) <= 1e-15 * np.abs(entries))
         return entries
 
     def _multipliers(self, audit: Audit, entries: Array) -> Values:

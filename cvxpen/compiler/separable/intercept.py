@@ -57,16 +57,20 @@ def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Inte
     design.weights = weights / total
     if isinstance(loss, Cox) and design.blocks == 1:  # no constant changes it
         design.intercepts = np.empty(0, np.intp)
-    elif found := _constant_columns(design, penalty):
+    elif found := constant_columns(design, _free(penalty)):
         design.intercepts, units = found
         levels, loss = _levelled(loss, design.blocks)
         return Intercept(design, units, levels), loss
     return None, loss
 
 
-def _constant_columns(design: Design, penalty: Separable) -> tuple[Indices, Array] | None:
+def _free(penalty: Separable) -> Array:
+    unbounded = (penalty.lower == -np.inf) & (penalty.upper == np.inf)
+    return penalty.unpenalised(1.0) & unbounded & (penalty.tilt == 0)
+
+
+def constant_columns(design: Design, free: Array) -> tuple[Indices, Array] | None:
     """A free coordinate with a constant column for every block, and those constants."""
-    free = penalty.unpenalised(1.0) & (penalty.lower == -np.inf) & (penalty.upper == np.inf)
     used, few = design.scale != 0, _LOOKED_AT * design.blocks
     sources = design.source[free & used].tolist()
     intercepts, units = np.zeros(design.blocks, np.intp), np.zeros(design.blocks)
@@ -74,7 +78,7 @@ def _constant_columns(design: Design, penalty: Separable) -> tuple[Indices, Arra
         column = dense(design.fetch(source)).ravel()
         users = np.flatnonzero((design.source == source) & used)
         constant = column[0] and (column == column[0]).all()
-        if constant and free[users].all() and not penalty.tilt[users].any():
+        if constant and free[users].all():
             blocks = design.block[users]
             intercepts[blocks], units[blocks] = users, column[0] * design.scale[users]
             if units.all():

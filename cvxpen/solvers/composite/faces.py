@@ -2,22 +2,13 @@
 
 import numpy as np
 
-from cvxpen.solvers.composite.cluster_sweeps import sweep_clusters
 from cvxpen.solvers.composite.model import Eliminated
 from cvxpen.terms.clusters import Clusters
 from cvxpen.terms.maps import factorise
-from cvxpen.terms.proximal.composed import Composed
 from cvxpen.terms.proximal.entrywise import Bounds
-from cvxpen.terms.proximal.sorted import SortedNorm
 from cvxpen.terms.vectors import Array
 
 _LARGEST_FACE = 2000  # clusters
-
-
-def is_sorted_norm(direct: Composed) -> bool:
-    """Whether the penalty is one sorted norm, and all else has been eliminated."""
-    alone = len(direct.stages) == 1 and isinstance(direct.stages[0].function, SortedNorm)
-    return alone and direct.flats is not None
 
 
 def polished(
@@ -25,9 +16,7 @@ def polished(
 ) -> tuple[Array, Array] | None:
     """A better point than x = prox(aim), and the descent there. None if none was found."""
     direct, normals, moving = quadratic.model.direct, [], x != 0
-    if swept := is_sorted_norm(direct):
-        moving &= direct.flat_labels < 0
-    elif any(f.constrains for f, _ in direct.stages):
+    if any(f.constrains for f, _ in direct.stages):
         for (f, index), share in zip(direct.stages, direct.subgradients(aim, step)):
             if isinstance(f, Bounds):
                 moving[index[share != 0]] = False
@@ -40,13 +29,6 @@ def polished(
     diagonal = 1e-12 * curvature.diagonal()
     if len(quadratic.flats):
         curvature -= clusters.sums(quadratic.bent.T) @ clusters.sums(quadratic.shares.T).T
-    if swept:
-        levels = np.abs(x[clusters.members[clusters.starts[:-1]]])
-        pulls, weights = clusters.sums(slope[:, None])[:, 0], direct.stages[0].function.weights
-        levels = sweep_clusters(curvature, pulls, levels, clusters.sizes, weights)
-        trial = np.where(moving, clusters.spread(levels, len(x)), x)
-        return trial, slope - quadratic.times(trial - x)
-
     # The penalty is linear on the face, so one Newton step finds the minimum there.
     solve = factorise([curvature], [], diagonal)
     change = solve(clusters.sums((slope - (aim - x) / step)[:, None])[:, 0])

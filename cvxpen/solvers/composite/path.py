@@ -11,6 +11,7 @@ from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.composite import Audit
 from cvxpen.solvers.composite.interior import InteriorPoint, is_piecewise_linear
 from cvxpen.solvers.composite.model import Goal, Model, Step
+from cvxpen.solvers.composite.pivoting import Pivoting, is_sorted_norm
 from cvxpen.solvers.composite.proximal_gradient import ProximalGradient
 from cvxpen.solvers.composite.splitting import Splitting
 from cvxpen.solvers.settings import Settings
@@ -38,11 +39,14 @@ class Solved(NamedTuple):
     audit: Audit
     algorithm: str
     iterations: int
+    working: Mask | None = None
 
 
 def algorithms(problem: Composite) -> list[Algorithm]:
     """What to try, in order. Each takes over from where the one before it stalled."""
     chosen: list[Algorithm] = [ProximalGradient()] if problem.smooth and not problem.coupled else []
+    if chosen and is_sorted_norm(problem.direct):
+        chosen.insert(0, Pivoting())
     if (problem.coupled or problem.direct.stages) and is_piecewise_linear(
         problem.direct, problem.coupled
     ):
@@ -54,19 +58,23 @@ def solve_path(
     problem: Composite, lams: Array, settings: Settings, budget: int | None = None
 ) -> Iterator[Solved]:
     """Solve at each lam, starting from the last answer, and give up after `budget` iterations."""
-    chosen, point = algorithms(problem), None
+    chosen, point, working = algorithms(problem), None, None
     limits = replace(settings, max_iter=settings.max_iter or budget)
     for lam in lams.tolist():
         fixed = problem.at(lam)
-        solved = solve(point.on(fixed) if point else settled(fixed.origin()), chosen, limits)
+        start = point.on(fixed) if point else settled(fixed.origin())
+        solved = solve(start, chosen, limits, working)
+        working = solved.working
         point = solved.audit.point if solved.audit.certificate.ok or settings.limited else None
         yield solved
 
 
-def solve(start: Point, chosen: list[Algorithm], settings: Settings) -> Solved:
+def solve(
+    start: Point, chosen: list[Algorithm], settings: Settings, working: Mask | None = None
+) -> Solved:
     """The first certified point, or else the best that was seen."""
     with np.errstate(all="ignore"):
-        best = Solved(Audit(start, settings.tol), chosen[0].name, 0)
+        best = Solved(Audit(start, settings.tol), chosen[0].name, 0, working)
         for algorithm in chosen:
             if best.audit.certificate.ok:
                 break
@@ -77,7 +85,7 @@ def solve(start: Point, chosen: list[Algorithm], settings: Settings) -> Solved:
 def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:
     best = audit = solved.audit
     problem, count, name = audit.problem, solved.iterations, solved.algorithm
-    working, damping, failures = np.zeros(problem.size, bool), 1e-2, 0
+    working, damping, failures = np.zeros(problem.size, bool), 1e-2 if solved.working is None else 1e-6, 0
     for _ in range(_MOST_ROUNDS):
         allowed = min(_PATIENCE, (settings.max_iter or math.inf) - count)
         if (
@@ -87,9 +95,10 @@ def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved
         ):
             break
         point, error = audit.point, _error(audit.certificate)
-        working, grown, complete = _widened(audit, working)
+        last = None if working.any() else solved.working
+        working, grown, complete = _widened(audit, working, last)
         # Precision is wasted while columns are still missing, or the model is still far off.
-        reduction = min(max(0.1 * settings.tol / error, 1e-8), 0.05) if complete else 0.1
+        reduction = min(max(0.1 * settings.tol / error, 1e-8), 0.05) if complete or last is not None else 0.1
         reduction = reduction if problem.quadratic else max(reduction, min(0.1 * error, 0.05))
         model = _model(point, working, 0.0 if problem.quadratic else damping)
         step = algorithm(model, Goal(reduction / 20**failures, int(allowed), settings))
@@ -104,7 +113,7 @@ def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved
         failures = 0 if closer or grown or lower or length < 1 else failures + 2 - step.reached
         if _error(audit.certificate) <= _error(best.certificate) or audit.certificate.ok:
             best, name = audit, algorithm.name
-    return Solved(best, name, count)
+    return Solved(best, name, count, working)
 
 
 def _error(certificate: Certificate) -> float:
@@ -114,7 +123,7 @@ def _error(certificate: Certificate) -> float:
     return min(max(certificate.kkt_residual if gap is None else gap, infeasibility, EPS), 1.0)
 
 
-def _widened(audit: Audit, working: Mask) -> tuple[Mask, bool, bool]:
+def _widened(audit: Audit, working: Mask, last: Mask | None) -> tuple[Mask, bool, bool]:
     """The next working set, whether it has grown, and whether it holds all that want to enter."""
     problem, x = audit.problem, audit.point.x
     everything = np.ones(problem.size, bool)
@@ -127,12 +136,15 @@ def _widened(audit: Audit, working: Mask) -> tuple[Mask, bool, bool]:
         return everything, False, True
     kept = working | (x != 0) | (problem.direct.flat_labels >= 0)
     wanted = np.abs(problem.direct.prox(x + audit.step * audit.pull, audit.step)) * ~kept
-    room = max(int(np.count_nonzero(x)), 50)
-    complete = np.count_nonzero(wanted) <= room
+    room = max(int(np.count_nonzero(x != 0)), 50)
+    complete = np.count_nonzero(wanted > 0) <= room
+    if last is not None and last.sum() <= 2.5 * room and not (wanted + kept)[~last].any():
+        return last, False, True  # so that the Hessian is the same too
     if complete and wanted.any():  # those that nearly want to are likely to be next
         eager = problem.direct.prox(x + 1.1 * audit.step * audit.pull, audit.step)
         wanted = np.abs(eager) * ~kept + (wanted > 0) * np.abs(eager).max() + wanted
-    kept |= (wanted > 0) & (wanted >= np.partition(wanted, -room)[-room])
+    keen = np.flatnonzero(wanted > 0)
+    kept[keen[wanted[keen] >= np.sort(wanted[keen])[-room:].min(initial=np.inf)]] = True
     if not 0 < 2 * kept.sum() < problem.size or problem.direct.restricted(kept) is None:
         return everything, True, True
     return kept, bool((kept != working).any()), bool(complete)

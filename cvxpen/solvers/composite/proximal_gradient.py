@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cvxpen.solvers.composite.faces import is_sorted_norm, polished
+from cvxpen.solvers.composite.faces import polished
 from cvxpen.solvers.composite.model import Eliminated, Goal, Model, Step
 
 _FIRST_POLISH = 8  # iterations
@@ -21,9 +21,7 @@ class ProximalGradient:
         slope = slope_y = quadratic.descent
         step, momentum = 1 / (float(np.mean(model.hessian.diagonal)) or 1.0), 1.0
         target, polish_at, count, reached = -1.0, _FIRST_POLISH, 0, False
-        # A step on a face costs as much as many iterations, but sweeps are worth it sooner.
-        pause = 6 if is_sorted_norm(model.direct) else 20 + len(x) // 10
-        polish_at = min(polish_at, pause)
+        pause = 20 + len(x) // 10  # a step on a face costs about as much as so many iterations
         while count < goal.iterations and not reached and goal.settings.time_left:
             count += 1
             aim = y + step * slope_y

@@ -112,20 +112,20 @@ class Composed(Function):
         """The nearest point of the domain: the prox at a step too short to do anything else."""
         return self.prox(z, 1e-300) if self.violation(z) else z
 
-    def _sole(self, v: Array) -> Stage | None:
-        """The only stage, if v is zero outside it."""
+    def _sole(self, v: Array) -> tuple[Function, Array] | None:
+        """The only stage and its part of v, if v is zero outside it."""
         if len(self.stages) != 1:
             return None
-        inside = np.count_nonzero(v[self.stages[0].index]) == np.count_nonzero(v)
-        return self.stages[0] if inside else None
+        f, index = self._parts[0]
+        return (f, v[index]) if np.count_nonzero(v[index] != 0) == np.count_nonzero(v != 0) else None
 
     def gauge(self, v: Array, least: float = 0.0) -> float:
         sole = self._sole(v)
-        return sole.function.gauge(v[sole.index], least) if sole else super().gauge(v, least)
+        return sole[0].gauge(sole[1], least) if sole else super().gauge(v, least)
 
     def conjugate(self, v: Array) -> tuple[float, float]:
         sole = self._sole(v)
-        return sole.function.conjugate(v[sole.index]) if sole else super().conjugate(v)
+        return sole[0].conjugate(sole[1]) if sole else super().conjugate(v)
 
     def restricted(self, kept: Mask) -> "Composed | None":
         position, stages = kept.cumsum() - 1, []
@@ -140,12 +140,15 @@ class Composed(Function):
     def flat_labels(self) -> Indices:
         """Coordinates with one label can move together at no cost. -1 marks those that cannot."""
         labels, held = np.arange(self.size), np.zeros(self.size, bool)
-        for f, index in self.stages:
-            held[index] |= f.touched(len(index))
+        for (f, index), (_, where) in zip(self.stages, self._parts):
+            held[where] |= f.touched(len(index))
             if isinstance(f, Chain):
                 own = f.components(len(index))
                 labels[index] = index[own.searchsorted(own)]
-        return np.where(np.bincount(labels, held, self.size)[labels] > 0, -1, labels)
+        if any(isinstance(f, Chain) for f, _ in self.stages):
+            held = np.bincount(labels, held, self.size)[labels] > 0
+        labels[held] = -1
+        return labels
 
     @cached_property
     def flats(self) -> Array | None:

@@ -19,23 +19,27 @@ class SortedNorm(Function):
         return "sorted l1 norm"
 
     def value(self, z: Array) -> float:
-        magnitudes = np.sort(np.abs(z[z != 0]))[::-1]
+        magnitudes = np.sort(np.abs(z.compress(z != 0)))[::-1]
         return self.weights[: len(magnitudes)] @ magnitudes
 
     def prox(self, z: Array, step: float) -> Array:
-        keys = -np.abs(z)
-        if len(z) < 2000:
-            return _pool(z, keys.argsort(), self.weights, step)
-        # Sorting values is far quicker than ordering entries, and tells how many will survive.
-        ranked = np.sort(keys)
-        survivors = np.cumsum(ranked + step * self.weights).argmin()
-        order = np.flatnonzero(keys <= ranked[survivors])
-        return _pool(z, order[keys[order].argsort()], self.weights, step)
+        order = self._contenders(np.abs(z), step)
+        return _pool(z, order[(-np.abs(z[order])).argsort()], self.weights, step)
 
     def gauge(self, v: Array, least: float = 0.0) -> float:
         if not self.weights[0]:
             return np.inf if v.any() else least
-        return (np.sort(np.abs(v))[::-1].cumsum() / self.weights.cumsum()).max(initial=least)
+        sums = np.sort(np.abs(v[self._contenders(np.abs(v), least)]))[::-1].cumsum()
+        return (sums / self.weights[: len(sums)].cumsum()).max(initial=least)
+
+    def _contenders(self, magnitudes: Array, step: float) -> Indices:
+        """The entries that the prox may leave: the least of those exceeds its own threshold."""
+        index = np.flatnonzero(magnitudes > step * self.weights[-1])
+        while (count := len(index)) > 500:
+            index = index.compress(magnitudes[index] > step * self.weights[count - 1])
+            if len(index) > 0.8 * count:
+                break
+        return index
 
     def restricted(self, kept: Mask) -> "SortedNorm":
         return SortedNorm(self.weights[..., : np.count_nonzero(kept)])
