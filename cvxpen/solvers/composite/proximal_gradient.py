@@ -7,7 +7,7 @@ import numpy as np
 from cvxpen.solvers.composite.faces import polished
 from cvxpen.solvers.composite.model import Eliminated, Goal, Model, Step
 
-_FIRST_POLISH = 8  # iterations
+_FIRST_POLISH = 4  # iterations
 
 
 class ProximalGradient:
@@ -21,7 +21,7 @@ class ProximalGradient:
         slope = slope_y = quadratic.descent
         step, momentum = 1 / (float(np.mean(model.hessian.diagonal)) or 1.0), 1.0
         target, polish_at, count, reached = -1.0, _FIRST_POLISH, 0, False
-        pause = 20 + len(x) // 10  # a step on a face costs about as much as so many iterations
+        pause = 10 + len(x) // 10  # a step on a face costs about as much as so many iterations
         while count < goal.iterations and not reached and goal.settings.time_left:
             count += 1
             aim = y + step * slope_y
