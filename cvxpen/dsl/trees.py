@@ -1,5 +1,6 @@
 """Evaluating and describing expression trees, without touching the values that they hold."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,6 +9,9 @@ import cvxpy as cp
 import numpy as np
 
 from cvxpen.dsl.private import Atom, apply
+
+# CVXPY prints these atoms by their classes, and not by the functions that people call.
+_CALLED = {"Pnorm": "pnorm", "Power": "power", "GeoMean": "geo_mean"}
 
 
 def evaluate(expression: cp.Expression, values: Mapping[int, Any]) -> Any:
@@ -77,4 +81,7 @@ def sketch(node: Any) -> str:
             return cp.Parameter(node.shape, name="...")
         return node.copy([brief(argument, depth - 1) for argument in node.args])
 
-    return textwrap.shorten(str(brief(node, 6)), 160, placeholder=" ...")
+    text = re.sub(
+        rf"({'|'.join(_CALLED)})(Approx)?(?=\()", lambda m: _CALLED[m[1]], str(brief(node, 6))
+    )
+    return textwrap.shorten(text, 160, placeholder=" ...")

@@ -68,9 +68,9 @@ class Composite:
         """The smooth part's curvature. The last is kept, with its Gram matrix, while it serves."""
         key = "whole" if len(coordinates) == self.size else "part"
         kept = self.memo.get(key)
-        if kept is not None and np.array_equal(kept.coordinates, coordinates):
-            if self.quadratic or kept.is_close(point.expansion, damping):
-                return kept
+        same = kept is not None and np.array_equal(kept.coordinates, coordinates)
+        if kept and same and (self.quadratic or kept.is_close(point.expansion, damping)):
+            return kept
         squares = [(rows.restricted(coordinates), 2 * f.weights) for f, rows in self.squares]
         self.memo[key] = Hessian(self.smooth, point.expansion, squares, coordinates, damping)
         return self.memo[key]

@@ -33,7 +33,7 @@ class Hessian:
         """Whether it would serve about as well as a new one with this expansion and damping."""
         assert expansion and self.expansion
         change = np.abs(expansion.curvature - self.expansion.curvature)
-        return max(self.share, damping) <= 1e-5 and (change <= 0.02 * expansion.curvature).all()
+        return self.share < damping <= 1e-6 and (change <= 0.02 * expansion.curvature).all()
 
     @cached_property
     def _rows(self) -> Map:
@@ -88,7 +88,7 @@ class Hessian:
         gram = dense(self.gram) - np.diag(self.damping)
         unit = np.sqrt(gram.diagonal().clip(1e-300))
         factor, order, rank, _ = lapack.dpstrf(gram / unit / unit[:, None], lower=True)
-        return unit[:, None] * np.tril(factor[:, :rank])[order.argsort()]
+        return unit[:, None] * np.tril(factor[:, : max(rank, 1)])[order.argsort()]
 
     def times(self, vector: Array) -> Array:
         if (root := vars(self).get("root")) is not None:

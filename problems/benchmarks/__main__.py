@@ -10,7 +10,13 @@ from pathlib import Path
 import joblib
 from threadpoolctl import threadpool_limits
 
-from problems.benchmarks import graphical_limits, interaction_limits, large_limits, report
+from problems.benchmarks import (
+    graphical_limits,
+    interaction_limits,
+    large_limits,
+    report,
+    spelling_limits,
+)
 from problems.benchmarks.case import Case, discover
 from problems.benchmarks.limits import LIMITS as SHARED_LIMITS
 from problems.benchmarks.limits import Limit
@@ -25,6 +31,7 @@ LIMITS = [
     *graphical_limits.LIMITS,
     *interaction_limits.LIMITS,
     *large_limits.LIMITS,
+    *spelling_limits.LIMITS,
 ]
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -20,7 +20,7 @@ class Settings:
     data: Path | None = None
     adelie_python: str = sys.executable
     rscript: str = "Rscript"
-    peers: Sequence[str] | None = None
+    peers: Sequence[str] | None = field(default=None, hash=False)
     peers_only: bool = False
 
     def scaled(self, *sizes: int) -> list[int]:

@@ -79,11 +79,12 @@ def test_wide_data_are_kept_out_of_the_factorisation(penalty):
     [
         (["tv", "l1"], "box", "proximal gradient"),
         (["strided tv", "slope"], "none", "proximal gradient"),
+        (["slope"], "none", "active set"),
         (["scaled tv"], "none", "proximal gradient"),
         (["nested", "l1"], "signs", "proximal gradient"),
         (["linf pairs", "linf groups"], "none", "proximal gradient"),
         (["scaled groups", "linf pairs"], "none", "splitting"),
-        (["top k", "roughness"], "none", "proximal gradient"),
+        (["top k", "roughness"], "none", "active set"),
         (["nuclear"], "none", "proximal gradient"),
         (["tv"], "l1 ball", "proximal gradient"),
         (["ridge"], "simplex", "proximal gradient"),
@@ -110,6 +111,49 @@ def test_multipliers_are_clarabels(constraint):
     for c, multiplier in zip(problem.constraints, expected):
         assert np.shape(c.dual_value) == c.shape
         assert_allclose(c.dual_value, multiplier.reshape(c.shape), atol=2e-4)
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (90, 30), (20, 300)])
+@pytest.mark.parametrize("l1", [0.0, 0.4])
+def test_pivots_follow_a_path_through_copied_and_empty_columns(shape, l1):
+    rng, (n, p) = np.random.default_rng(0), shape
+    X = rng.standard_normal(shape) + rng.standard_normal((n, 1))
+    X[:, 1], X[:, 2], X[:, 3] = X[:, 0], -X[:, 0], 0.0
+    y, b, b0 = X[:, :8].sum(axis=1) + rng.standard_normal(n), cp.Variable(p), cp.Variable()
+    lam, lams = cp.Parameter(nonneg=True), n * np.geomspace(5, 0.01, 13)
+    penalty = cp.dotsort(cp.abs(b), (np.arange(p) < 5) + l1)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(X @ b + b0 - y) + lam * penalty))
+    solutions = cvxpen.solve_path(problem, lam, lams, "fast", tol=1e-9)
+    assert {(s.solver, s.status) for s in solutions} == {("active set", "optimal")}
+    for lam.value, solution in zip(lams[::4], solutions[::4]):
+        assert solution.value == pytest.approx(problem.solve(cp.CLARABEL), rel=1e-6)
+
+
+def test_ill_conditioned_fused_problems_take_few_iterations():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 50)) * np.geomspace(1, 1e-4, 50) @ rng.standard_normal((50, 50))
+    model = cvxpen.regression(X, rng.standard_normal(60), penalty=lambda b: cp.tv(b) + cp.norm1(b))
+    path = model.path(np.geomspace(1e-2, 1e-6, 20), solver="fast")
+    assert all(fit.certificate.ok and fit.iterations < 500 for fit in path)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda fit, y: cp.norm1(fit - y),
+        lambda fit, y: cp.norm(fit - y),
+        lambda fit, y: cp.sum(cp.pos(1 - cp.multiply(np.sign(y), fit))),
+    ],
+    ids=["absolute", "root", "hinge"],
+)
+def test_an_intercept_takes_up_large_means_in_a_loss_that_is_not_smooth(loss):
+    rng, b, b0 = np.random.default_rng(0), cp.Variable(6), cp.Variable()
+    X, means = rng.integers(-9, 9, (40, 6)), 1e8 * np.array([1, 0, -3, 2, 0, 1])
+    y = X[:, 0] - X[:, 1] + 5 * rng.standard_normal(40)
+    expected = cp.Problem(cp.Minimize(loss(X @ b + b0, y) + cp.norm1(b))).solve(cp.CLARABEL)
+    problem = cp.Problem(cp.Minimize(loss((X + means) @ b + b0, y) + cp.norm1(b)))
+    assert cvxpen.solve(problem, "fast").status == "optimal"
+    assert problem.objective.value == pytest.approx(expected, rel=3e-6)
 
 
 def test_total_variation_fuses_and_zeroes_exactly():

@@ -54,6 +54,30 @@ def test_every_family_takes_every_solver(family, penalty):
     assert fit.objective == pytest.approx(expected, rel=3e-6)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "cox"])
+def test_large_column_means_change_only_the_intercept(family):
+    (X, y), means = data(family), 2.0**24 * np.array([1, 0, -1, 2, 0, 1, 1, 1])
+    options = {"penalty": lambda b: cp.norm1(cp.diff(b)) + cp.norm1(b), "family": family}
+    expected = cvxpen.regression(X, y, lam=0.03, **options).problem.solve(cp.CLARABEL)
+    model = cvxpen.regression(X + means, y, lam=0.03, **options)
+    fit = model.solve(solver="fast")
+    assert fit.status == "optimal"
+    assert model.problem.objective.value == pytest.approx(expected, rel=3e-6)
+    assert model.certify(fit.coef, fit.intercept).ok
+    assert not model.certify(0.9 * fit.coef, fit.intercept).ok
+
+
+def test_cross_validation_compares_penalties():
+    (X, y), lams = data(), [0.1, 0.01]
+    grid = cvxpen.regression(X, y, penalty=fused).cv(lams, 3, grid={"penalty": [fused, cp.norm1]})
+    assert_allclose(grid.curves[1].mean, cvxpen.lasso(X, y).cv(lams, 3).mean, rtol=1e-4)
+
+
+def test_a_blocking_term_is_named_as_it_was_typed():
+    model = cvxpen.regression(*data(), penalty=lambda b: cp.pnorm(b, 1.5), lam=0.1)
+    assert "the term pnorm(beta, 3/2) has no known prox" in cvxpen.explain(model.problem)
+
+
 def test_reduced_rank_regression():
     X, y = data()
     Y = np.column_stack([y, 2 * y + X[:, 5] / 9, X[:, 4]])
@@ -69,7 +93,7 @@ def test_reduced_rank_regression():
 def test_lam_max_is_where_the_penalty_leaves_zero(penalty, family, standardize):
     X, y = data(family)
     model = cvxpen.regression(X, y, penalty=penalty, family=family, standardize=standardize)
-    assert "proximal gradient" in model.explain()
+    assert "Route: fast" in model.explain()
     values = []
     for lam in model.lam_max * np.array([10, 1, 0.97]):
         model.lam.value = lam

@@ -48,7 +48,9 @@ class CompositeProgram(Program):
 
     @property
     def reason(self) -> str:
-        """Why this solver, of the three."""
+        """Why this solver, and not another composite one."""
+        if self.solver == "active set":
+            return "the loss is smooth, and the penalty is a sorted norm"
         if self.composite.smooth and not self.composite.coupled:
             return "the loss is smooth, and all else has one prox"
         if self.solver == "splitting":

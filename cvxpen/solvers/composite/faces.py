@@ -13,7 +13,7 @@ from cvxpen.terms.proximal.composed import Composed
 from cvxpen.terms.proximal.entrywise import Bounds
 from cvxpen.terms.vectors import Array, Indices
 
-_LARGEST_FACE = 2000  # clusters
+LARGEST_FACE = 2000  # clusters
 _MOST_WALLS = 40
 
 
@@ -29,7 +29,7 @@ def polished(
             elif f.constrains and share.any():
                 normals.append(np.bincount(index, share, len(x)))
     clusters = Clusters.of(x, moving)
-    if not 0 < len(clusters.sizes) <= _LARGEST_FACE:
+    if not 0 < len(clusters.sizes) <= LARGEST_FACE:
         return None
     curvature = quadratic.model.hessian.between(clusters)
     diagonal = 1e-12 * curvature.diagonal()

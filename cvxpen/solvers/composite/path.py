@@ -39,7 +39,7 @@ class Solved(NamedTuple):
     audit: Audit
     algorithm: str
     iterations: int
-    working: Mask | None = None
+    working: Mask | None = None  # the last working set, which may serve the next lam too
 
 
 def algorithms(problem: Composite) -> list[Algorithm]:
@@ -64,8 +64,8 @@ def solve_path(
         fixed = problem.at(lam)
         start = point.on(fixed) if point else settled(fixed.origin())
         solved = solve(start, chosen, limits, working)
-        working = solved.working
         point = solved.audit.point if solved.audit.certificate.ok or settings.limited else None
+        working = solved.working if point else None
         yield solved
 
 
@@ -85,7 +85,8 @@ def solve(
 def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:
     best = audit = solved.audit
     problem, count, name = audit.problem, solved.iterations, solved.algorithm
-    working, damping, failures = np.zeros(problem.size, bool), 1e-2 if solved.working is None else 1e-6, 0
+    working, last, failures = np.zeros(problem.size, bool), solved.working, 0
+    damping = 1e-2 if last is None else 1e-6  # a warm start is near enough for Newton's method
     for _ in range(_MOST_ROUNDS):
         allowed = min(_PATIENCE, (settings.max_iter or math.inf) - count)
         if (
@@ -95,10 +96,10 @@ def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved
         ):
             break
         point, error = audit.point, _error(audit.certificate)
-        last = None if working.any() else solved.working
         working, grown, complete = _widened(audit, working, last)
+        complete, last = complete or last is not None, None
         # Precision is wasted while columns are still missing, or the model is still far off.
-        reduction = min(max(0.1 * settings.tol / error, 1e-8), 0.05) if complete or last is not None else 0.1
+        reduction = min(max(0.1 * settings.tol / error, 1e-8), 0.05) if complete else 0.1
         reduction = reduction if problem.quadratic else max(reduction, min(0.1 * error, 0.05))
         model = _model(point, working, 0.0 if problem.quadratic else damping)
         step = algorithm(model, Goal(reduction / 20**failures, int(allowed), settings))
@@ -138,7 +139,7 @@ def _widened(audit: Audit, working: Mask, last: Mask | None) -> tuple[Mask, bool
     wanted = np.abs(problem.direct.prox(x + audit.step * audit.pull, audit.step)) * ~kept
     room = max(int(np.count_nonzero(x != 0)), 50)
     complete = np.count_nonzero(wanted > 0) <= room
-    if last is not None and last.sum() <= 2.5 * room and not (wanted + kept)[~last].any():
+    if last is not None and last.sum() <= 2.5 * room and not ((kept | (wanted > 0)) & ~last).any():
         return last, False, True  # so that the Hessian is the same too
     if complete and wanted.any():  # those that nearly want to are likely to be next
         eager = problem.direct.prox(x + 1.1 * audit.step * audit.pull, audit.step)

@@ -117,7 +117,9 @@ class Composed(Function):
         if len(self.stages) != 1:
             return None
         f, index = self._parts[0]
-        return (f, v[index]) if np.count_nonzero(v[index] != 0) == np.count_nonzero(v != 0) else None
+        return (
+            (f, v[index]) if np.count_nonzero(v[index] != 0) == np.count_nonzero(v != 0) else None
+        )
 
     def gauge(self, v: Array, least: float = 0.0) -> float:
         sole = self._sole(v)
