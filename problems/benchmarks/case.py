@@ -28,7 +28,8 @@ class Case:
 
     Attributes:
         name: What the command line's patterns match.
-        inputs: Makes the data for cvxpen and the peers. The first entry's shape labels the row.
+        inputs: Makes the data for cvxpen and the peers. The first entry's shape labels the row,
+            and those whose names start with an underscore are for cvxpen alone.
         fit: cvxpen's whole public call, which is timed.
         read: Turns what ``fit`` returned into an answer like the peers'.
         certificates: Every certificate of what ``fit`` returned.

@@ -79,7 +79,8 @@ def race(case: Case, settings: Settings) -> Result:
     names = [name for name in case.peers if settings.peers is None or name in settings.peers]
     if names:
         with TemporaryDirectory() as folder:
-            exchange.save(Path(folder, "inputs"), inputs | {"threads": settings.threads})
+            shared = {key: value for key, value in inputs.items() if not key.startswith("_")}
+            exchange.save(Path(folder, "inputs"), shared | {"threads": settings.threads})
             time_peers([Peer(name, Path(folder), settings) for name in names], inputs, result)
     return result
 

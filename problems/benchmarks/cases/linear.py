@@ -13,10 +13,34 @@ from problems.benchmarks.case import Case, Inputs
 from problems.benchmarks.settings import Settings
 
 
+def options_of(inputs: Inputs) -> Inputs:
+    names = "family", "groups", "l1_ratio", "grouped", "ties"
+    return {name: inputs[name] for name in names if name in inputs}
+
+
+def declare(inputs: Inputs) -> Any:
+    return getattr(cvxpen, inputs["method"])(inputs["X"], inputs["y"], **options_of(inputs))
+
+
 def fit_path(inputs: Inputs) -> Any:
-    options = {key: inputs[key] for key in ("family", "groups", "l1_ratio") if key in inputs}
-    model = getattr(cvxpen, inputs["method"])(inputs["X"], inputs["y"], **options)
-    return model.path(inputs["lams"])
+    return declare(inputs).path(inputs["lams"])
+
+
+def peers_for(method: str, response: str, sparse: bool = False, cv: bool = False) -> list[str]:
+    """Every peer that fits this model."""
+    single, group = method in ("lasso", "elastic_net"), method == "group_lasso"
+    overlap, usual = method == "overlapping_group_lasso", response in ("gaussian", "binomial")
+    able = {
+        "glmnet": single and response != "huber",
+        "adelie": (single or group or overlap) and response not in ("huber", "multinomial"),
+        "scikit-learn": single and response in ("gaussian", "responses"),
+        "sparsegl": usual and not (single or overlap),
+        "gglasso": usual and group and not (sparse or cv),
+        "celer": response == "gaussian" and (single or group) and not cv,
+        "skglm": usual and not (overlap or cv or (sparse and not single)),
+        "skglm-huber": response == "huber",
+    }
+    return [name for name in able if able[name]]
 
 
 path_case = partial(Case, fit=fit_path, objective=formulas.objective)
@@ -63,9 +87,8 @@ def overlap_inputs(X: np.ndarray, y: np.ndarray, groups: list[np.ndarray], famil
     )
 
 
-LASSO_PEERS = ["adelie", "glmnet", "celer", "skglm", "scikit-learn"]
-LOGISTIC_GROUP_PEERS = ["adelie", "sparsegl", "gglasso", "skglm"]
-GROUP_PEERS = [*LOGISTIC_GROUP_PEERS, "celer"]
+LASSO_PEERS, GROUP_PEERS = peers_for("lasso", "gaussian"), peers_for("group_lasso", "gaussian")
+LOGISTIC_GROUP_PEERS = peers_for("group_lasso", "binomial")
 
 CASES = [
     path_case(name="lasso-wide", inputs=dense("lasso", 500, 20_000), peers=LASSO_PEERS, target=5),
@@ -78,13 +101,13 @@ CASES = [
     path_case(
         name="lasso-tall",
         inputs=dense("lasso", 50_000, 500, depth=0.001),
-        peers=["scikit-learn", "glmnet", "adelie", "celer", "skglm"],
+        peers=LASSO_PEERS,
         target=2,
     ),
     path_case(
         name="lasso-sparse",
         inputs=sparse,
-        peers=["glmnet", "adelie", "celer", "skglm", "scikit-learn"],
+        peers=LASSO_PEERS,
         target=3,
     ),
     path_case(
@@ -96,7 +119,7 @@ CASES = [
     path_case(
         name="logistic-lasso",
         inputs=dense("lasso", 1000, 10_000, family="binomial"),
-        peers=["glmnet", "adelie", "skglm"],
+        peers=peers_for("lasso", "binomial"),
         target=2,
     ),
     path_case(

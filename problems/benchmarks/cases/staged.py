@@ -12,7 +12,13 @@ from problems.benchmarks.settings import Settings
 
 def folded(settings: Settings) -> Inputs:
     X, y, _ = workloads.regression(settings.seed, *settings.scaled(500, 20_000))
-    model = {"X": X, "y": y, "method": "lasso", "folds": np.arange(len(y)) % 10}
+    model = {
+        "X": X,
+        "y": y,
+        "method": "lasso",
+        "family": "gaussian",
+        "folds": np.arange(len(y)) % 10,
+    }
     return formulas.with_grid(model | {"n_jobs": settings.threads})
 
 
@@ -66,7 +72,7 @@ def pretrain(inputs: Inputs) -> Any:
 
 
 CASES = [
-    Case(name="cv-lasso", inputs=folded, fit=cross_validate, peers=["cv-glmnet"], target=3),
+    Case(name="cv-lasso", inputs=folded, fit=cross_validate, peers=["glmnet"], target=3),
     Case(
         name="unilasso",
         inputs=guided,

@@ -14,9 +14,10 @@ def prepare(data: dict[str, Any]) -> dict[str, Any]:
         centred = {"X": X, "X_offset": means, "X_scale": np.ones_like(means)}
     else:
         centred = {"X": X - means}
-    return data | {"means": means, "centred": centred | {"y": y - y.mean()}}
+    return data | {"means": means, "centred": centred | {"y": y - y.mean(axis=0)}}
 
 
 def read(result: tuple[np.ndarray, ...], data: dict[str, Any]) -> dict[str, np.ndarray]:
     coefs = result[1].T
-    return {"coefs": coefs, "intercepts": data["y"].mean() - coefs @ data["means"]}
+    fitted = np.tensordot(coefs, data["means"], (1, 0))
+    return {"coefs": coefs, "intercepts": data["y"].mean(axis=0) - fitted}

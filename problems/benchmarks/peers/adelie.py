@@ -1,5 +1,6 @@
-"""The group elastic net in every family. Optional inputs: l1_ratio, groups, grouped, ties."""
+"""The group elastic net in every family. Optional inputs: l1_ratio, groups, grouped, ties, folds."""
 
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -40,16 +41,20 @@ def prepare(data: dict[str, Any]) -> dict[str, Any]:
         "lmda_path": data["lams"] / responses,  # adelie averages its loss over the responses
         "intercept": data["family"] != "cox",
         "n_threads": data["threads"],
-    }
+    } | ({"n_folds": data["folds"].max() + 1} if "folds" in data else {})
 
 
 def fit(data: dict[str, Any], tol: float) -> Any:
-    return adelie.grpnet(
-        **data, tol=tol, irls_tol=tol, max_iters=10**8, early_exit=False, progress_bar=False
-    )
+    options = data | {"tol": tol, "irls_tol": tol, "max_iters": 10**8, "progress_bar": False}
+    if folds := options.pop("n_folds", None):
+        lams = options.pop("lmda_path")  # it makes its own folds, and the same grid
+        adelie.cv_grpnet(**options, n_folds=folds, min_ratio=lams[-1] / lams[0], seed=0)
+        return partial(adelie.grpnet, **options, lmda_path=lams, early_exit=False)
+    return adelie.grpnet(**options, early_exit=False)
 
 
 def read(state: Any, data: dict[str, Any]) -> dict[str, np.ndarray]:
+    state = state() if callable(state) else state
     coefs, glm = state.betas.toarray(), data["glm"]
     if len(coefs) < len(data["lmda_path"]):
         raise RuntimeError("the path ended early")

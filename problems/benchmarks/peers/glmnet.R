@@ -1,4 +1,4 @@
-# The lasso and elastic net in every family. Optional inputs: l1_ratio, grouped, ties.
+# The lasso and elastic net in every family. Optional inputs: l1_ratio, grouped, ties, folds.
 library(glmnet)
 
 PACKAGE <- "glmnet"
@@ -16,7 +16,10 @@ prepare <- function(data) {
 }
 
 fit <- function(data, tol) {
-  glmnet(
+  method <- if (is.null(data$folds)) glmnet else \(...) {
+    cv.glmnet(..., foldid = data$folds + 1)$glmnet.fit
+  }
+  method(
     data$X, data$y,
     family = data$family, alpha = data$alpha, lambda = data$lambda, standardize = FALSE,
     type.multinomial = if (data$grouped) "grouped" else "ungrouped", cox.ties = data$ties,

@@ -1,17 +1,29 @@
-"""The gaussian lasso and elastic net."""
+"""The gaussian lasso and elastic net, of one response or many. Optional input: folds."""
 
+from functools import partial
 from typing import Any
 
-from sklearn.linear_model import ElasticNet, enet_path
+from sklearn.linear_model import ElasticNet, ElasticNetCV, enet_path
+from sklearn.model_selection import PredefinedSplit
 
-from problems.benchmarks.peers._centring import prepare, read  # noqa: F401
+from problems.benchmarks.peers import _centring
+from problems.benchmarks.peers._centring import prepare  # noqa: F401
 
 PACKAGE = "scikit-learn"
 TOLERANCE = ElasticNet().tol
 
 
 def fit(data: dict[str, Any], tol: float) -> Any:
-    mix = data.get("l1_ratio", 1.0)
-    return enet_path(
-        **data["centred"], alphas=data["lams"], l1_ratio=mix, tol=tol, max_iter=10**6, copy_X=False
+    options = {"alphas": data["lams"], "l1_ratio": data.get("l1_ratio", 1.0), "tol": tol}
+    path = partial(enet_path, **data["centred"], **options, max_iter=10**6, copy_X=False)
+    if "folds" not in data:
+        return path()
+    folds = PredefinedSplit(data["folds"])
+    ElasticNetCV(**options, max_iter=10**6, cv=folds, n_jobs=data["threads"]).fit(
+        data["X"], data["y"]
     )
+    return path
+
+
+def read(result: Any, data: dict[str, Any]) -> dict[str, Any]:
+    return _centring.read(result() if callable(result) else result, data)

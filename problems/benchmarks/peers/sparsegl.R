@@ -1,11 +1,14 @@
-# The group lasso and sparse group lasso, gaussian or binomial.
+# The group lasso and sparse group lasso, gaussian or binomial. Optional input: folds.
 library(sparsegl)
 
 PACKAGE <- "sparsegl"
 TOLERANCE <- formals(sparsegl)$eps
 
 fit <- function(data, tol) {
-  sparsegl(
+  method <- if (is.null(data$folds)) sparsegl else \(...) {
+    cv.sparsegl(..., foldid = data$folds + 1)$sparsegl.fit
+  }
+  method(
     data$X, data$y,
     group = data$groups + 1, family = data$family, lambda = data$lams,
     asparse = if (data$method == "sparse_group_lasso") data$l1_ratio else 0,
