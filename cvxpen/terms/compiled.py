@@ -75,6 +75,11 @@ def inner(function: Function) -> Function:
     return njit(**_INNER_OPTIONS)(function)
 
 
+def inlined(function: Function) -> Function:
+    """An `inner` function that is written out in its callers, so that their loops can vectorise."""
+    return njit(**_INNER_OPTIONS, forceinline=True)(function)
+
+
 def compiled(cls: Class) -> Class:
     """Let kernels call the methods of a NamedTuple class. Like `inner`, they cannot allocate."""
     if cls.__name__ in _class_names:

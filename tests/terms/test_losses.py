@@ -1,4 +1,4 @@
-"""Each loss, run as plain Python, against its formula and its own finite differences."""
+"""Each loss against its formula and its own finite differences."""
 
 import numpy as np
 import pytest
@@ -8,24 +8,22 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import huber, kl_div, logsumexp
 
-from cvxpen.terms import vectors
-from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.losses import CURVATURE, RESIDUAL
 from cvxpen.terms.losses.coupled import Coupled
 from cvxpen.terms.losses.huber import Huber
+from cvxpen.terms.losses.logistic import Logistic
 from cvxpen.terms.losses.poisson import Poisson
 from cvxpen.terms.losses.softmax import Softmax
 from cvxpen.terms.risk_sets import RiskSets
+from cvxpen.terms.smooth import Smooth
 from tests.likelihoods import cox_floor, cox_loss
 
 N = 12
 
 
-@pytest.fixture(autouse=True, scope="module")
-def plain_helpers():
-    with pytest.MonkeyPatch.context() as patch:  # only kernels can call the compiled ones
-        for name in "add", "copy":
-            patch.setattr(f"cvxpen.terms.losses.coupled.{name}", getattr(vectors, name).py_func)
-        yield
+def logistic(rng, w):
+    y = np.r_[rng.integers(2, size=N - 2), rng.random(2)]
+    return Logistic(w, y), lambda eta: w @ (np.logaddexp(0, eta) - y * eta)
 
 
 def poisson(rng, w):
@@ -45,7 +43,7 @@ def softmax(rng, w):
         eta = eta.reshape(3, N)
         return w @ (logsumexp(eta, axis=0) - (y * eta).sum(axis=0))
 
-    return Softmax(np.tile(w, 3), y.ravel(), 3), formula
+    return Softmax(np.tile(w, 3), y.ravel(), *np.empty((2, N))), formula
 
 
 def survival(rng):
@@ -71,7 +69,7 @@ def coupled(rng, w):
     return Coupled(np.tile(w, 3), loss, offset, B, B.T @ B), formula
 
 
-LOSSES = pytest.mark.parametrize("make", [poisson, robust, softmax, cox, efron, coupled])
+LOSSES = pytest.mark.parametrize("make", [logistic, poisson, robust, softmax, cox, efron, coupled])
 
 
 def draw(make, seed):
@@ -80,9 +78,13 @@ def draw(make, seed):
     return loss, formula, *rng.normal(size=(2, len(loss.weights)))
 
 
+def around(loss, eta):
+    return Smooth(loss, None, None).expand(eta)
+
+
 def expand(loss, eta):
-    local = np.full((LOCAL_ROWS, len(eta)), np.nan)
-    return loss.expand(eta, local), local
+    expansion = around(loss, eta)
+    return expansion.value, expansion.local
 
 
 @LOSSES
@@ -90,11 +92,11 @@ def expand(loss, eta):
 @given(seed=st.integers(0, 10**6))
 def test_value_gradient_and_hessian(make, seed):
     loss, formula, eta, direction = draw(make, seed)
-    (value, local), step, curved = expand(loss, eta), 1e-6 * direction, np.empty(len(eta))
+    (value, local), step = expand(loss, eta), 1e-6 * direction
     assert value == pytest.approx(formula(eta), abs=1e-12)
     slope = (formula(eta + step) - formula(eta - step)) / 2e-6
     assert -local[RESIDUAL] @ direction == pytest.approx(slope, abs=1e-6)
-    loss.curve(local, direction, curved)
+    curved = around(loss, eta).curve(direction[None])[0]
     change = expand(loss, eta - step)[1][RESIDUAL] - expand(loss, eta + step)[1][RESIDUAL]
     assert_allclose(curved, change / 2e-6, atol=1e-2 if make is robust else 1e-6)
 
@@ -106,14 +108,14 @@ def test_rows_of_no_weight_are_ignored_whatever_they_hold(make):
     wild = np.where(loss.weights == 0, 1e200, eta)
     assert expand(loss, wild)[0] == value
     assert np.array_equal(expand(loss, wild)[1][[RESIDUAL, CURVATURE]], local[:2])
-    assert loss.fenchel_gap(wild, value, 0.9) == loss.fenchel_gap(eta, value, 0.9)
+    assert around(loss, wild).fenchel_gap(0.9) == around(loss, eta).fenchel_gap(0.9)
 
 
 @LOSSES
 @pytest.mark.parametrize("shrink", [0.5, 0.99])
 def test_the_fenchel_gap_is_an_upper_bound(make, shrink):
     loss, formula, eta, _ = draw(make, 1)
-    value, local = expand(loss, eta)
+    local = expand(loss, eta)[1]
 
     def tilted(other):
         value, there = expand(loss, other)
@@ -121,7 +123,20 @@ def test_the_fenchel_gap_is_an_upper_bound(make, shrink):
         return value + pull @ (other - eta), pull - there[RESIDUAL]
 
     exact = formula(eta) - minimize(tilted, eta, jac=True, method="L-BFGS-B").fun
-    assert 0 < exact <= loss.fenchel_gap(eta, value, shrink) + 1e-12
+    assert 0 < exact <= around(loss, eta).fenchel_gap(shrink) + 1e-12
+
+
+def test_our_own_exp_and_log1p_keep_their_digits():
+    sizes = np.geomspace(1e-300, 700, 2000), np.linspace(0, 40, 2000)
+    eta, ones = np.concatenate([*sizes, -sizes[0], -sizes[1]]), np.ones(8000)
+    means = expand(Poisson(ones, 0 * ones, 0 * ones), eta)[1][CURVATURE]
+    assert np.all(np.abs(means / np.exp(eta) - 1) <= 2.3e-16 * (2 + np.abs(eta)))
+    for x in eta[::20]:
+        value = expand(Logistic(ones[:1], np.zeros(1)), np.array([x]))[0]
+        assert_allclose(value, np.logaddexp(0, x), rtol=2.3e-16 * (4 + abs(x)))
+    extremes = np.array([-1e300, -800, 800, 1e300, np.nan])
+    means = expand(Poisson(ones[:5], np.zeros(5), np.zeros(5)), extremes)[1][CURVATURE]
+    assert_allclose(means, [0, 0, np.inf, np.inf, np.nan])
 
 
 def test_cox_survives_predictors_thousands_apart():

@@ -42,7 +42,8 @@ def softmax(objective: Terms) -> FoundLoss | None:
         return None
     remove_pull(objective, predictor, pull)
     tiled = np.tile(weights, classes)
-    return FoundLoss(Softmax(tiled, ratio(pull, tiled), classes), predictor, terms)
+    room = np.empty((2, len(tiled) // classes))
+    return FoundLoss(Softmax(tiled, ratio(pull, tiled), *room), predictor, terms)
 
 
 def partial_likelihood(objective: Terms) -> FoundLoss | None:

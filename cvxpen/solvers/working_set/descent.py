@@ -3,20 +3,19 @@
 import math
 from typing import NamedTuple
 
-from cvxpen.certificates.gap import Point, measure
+from cvxpen.certificates.gap import Measure, Point, measure
 from cvxpen.solvers.working_set.cholesky import SIZE, Factor
 from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED, Face, find_face
 from cvxpen.solvers.working_set.line_search import advance, first_breakpoint
 from cvxpen.solvers.working_set.newton import excess, find_step, keep_free, linearise
 from cvxpen.solvers.working_set.preconditioner import extend, plan
-from cvxpen.solvers.working_set.room import HIGH, LOW, SCALED, SCORES, Room
+from cvxpen.solvers.working_set.room import FRESH, HIGH, LOW, SCALED, SCORES, Room, score
 from cvxpen.solvers.working_set.sweeps import sweep
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import bare_kernel, inner
-from cvxpen.terms.losses import RESIDUAL
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Array, Indices, copy
+from cvxpen.terms.vectors import Array, Indices, clear, copy
 
 # What is known of a point: nothing, a place to start from, or all that this working set can give.
 BLANK, STARTED, SOLVED = range(3)
@@ -53,11 +52,13 @@ def descend(
     budget: int,
 ) -> None:
     """Solve each unsolved lam in turn, and return early once `budget` rounds are used."""
-    columns, penalty, scores = problem.columns, problem.penalty, room.by_coordinate[SCORES]
+    columns, penalty, vectors = problem.columns, problem.penalty, room.by_coordinate
     extra_turns = 0  # what the last lams suggest
     for k in range(len(run.lams)):
         if run.stages[k] == SOLVED:
             continue
+        # Unless the path is a line, a guess will not pass, and need not be made fit to be judged.
+        guessed = run.stages[k] == BLANK and k > 0 and not problem.loss.quadratic()
         if run.stages[k] == BLANK:
             _extrapolate(penalty, run.lams, run.points, k)
         copy(run.points[k], point.x)
@@ -70,15 +71,16 @@ def descend(
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
                 predict(problem, point.x, point.eta)
                 point.loss[0] = problem.loss.expand(point.eta, point.local)
+                clear(vectors[FRESH])
             # The dual point is feasible only if the unpenalised are optimal to rounding.
-            for kind in range(LENGTHS if done else UNPENALISED, UNPENALISED + 1):
+            for kind in range(LENGTHS if done else UNPENALISED + guessed, UNPENALISED + 1):
                 if kind != COORDINATES or thorough:
                     within = 0.0 if kind == UNPENALISED else closeness
                     _newton(problem, point, face, room, factors[kind], kind, lam, within)
             # Near the end, what was well out stays out. If not, the certificate will say so.
-            _score(columns, penalty, point, scores, _WELL_OUT if close else 0.0)
+            _score(columns, penalty, point, vectors, _WELL_OUT if close else 0.0)
             found = measure(problem, point, lam, 0.0)
-            close = found.gap < 0.05 * found.scale and done < 4
+            close = (found.gap < 0.05 * found.scale or found.kkt_residual < 0.1) and done < 4
             progress = found.objective < lowest - found.rounding
             idle = 0 if progress or found.kkt_residual < 0.9 * least_missed else idle + 1
             slow += found.gap > last_gap / 5
@@ -97,20 +99,24 @@ def descend(
             thorough = turning > 0 and turning <= _SMALL_FACE * max(slow * 2, 1)
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
-            sweep(
-                columns,
-                penalty,
-                point,
-                room,
-                face.keys,
-                lam,
-                turns if turning and not thorough else 1,
-                factored,
-                done < 3 and not close,
-                done >= 3,
-            )
-            advance(problem, point, room, lam)
-            closeness = 0.0 if found.gap == math.inf else 0.3 * tol
+            if not factored or done > 1 or _entering(penalty, point):
+                sweeps = turns if turning and not thorough else 1
+                guessing = done < 3 and not close
+                sweep(
+                    columns,
+                    penalty,
+                    point,
+                    room,
+                    face.keys,
+                    lam,
+                    sweeps,
+                    factored,
+                    guessing,
+                    done >= 3,
+                )
+                advance(problem, point, room, lam)
+            closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
+            closeness *= found.gap < math.inf
             done, budget = done + 1, budget - 1
             run.rounds[k] -= 1
         copy(point.x, run.points[k])
@@ -156,7 +162,8 @@ def _newton(
         solved = find_step(loss, columns, face, keys, point, room, factor, factored, work, goal)
         unclipped = first_breakpoint(point.x, vectors) == 1
         share = advance(problem, point, room, lam)
-        if share == 0 or (exact and solved and share == 1 and unclipped and tol > 0):
+        landed = solved and goal == 0.5 and share == 1 and unclipped and kind != COORDINATES
+        if share == 0 or (landed and tol > 0):
             return
         whole_steps, least = whole_steps + unclipped, least if unclipped else math.inf
         if kind == COORDINATES and ((unclipped and share < 1) or whole_steps > _WHOLE_STEPS):
@@ -164,13 +171,33 @@ def _newton(
 
 
 @inner
-def _score(columns: Columns, penalty: Separable, point: Point, scores: Array, faint: float) -> None:
+def _leniency(problem: Restricted, point: Point, found: Measure, tol: float) -> float:
+    """The error relative to the thresholds that a relative gap of one allows, near this `tol`."""
+    most = 0.1 * math.sqrt(tol)
+    slope = problem.loss.fenchel_gap(point.eta, point.loss[0], 1 - most) / most
+    leniency = found.scale / (found.scale - point.loss[0] + slope)
+    return min(leniency, most / tol) if leniency > 1 else 1.0
+
+
+@inner
+def _entering(penalty: Separable, point: Point) -> bool:
+    """Whether a group at zero is pulled in."""
+    entering = False
+    for g in range(len(point.gauges)):
+        entering |= point.gauges[g] > 1 and penalty.length(g, point.x) == 0
+    return entering
+
+
+@inner
+def _score(
+    columns: Columns, penalty: Separable, point: Point, vectors: Array, faint: float
+) -> None:
     """A'u, into the scores and the pull. Groups at zero with a gauge under `faint` keep theirs."""
     for g in range(len(point.gauges)):
         if not (0 < point.gauges[g] < faint and penalty.length(g, point.x) == 0):
             for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                scores[j] = columns.dot(j, point.local[RESIDUAL])
-    copy(scores, point.pull)
+                score(columns, j, point, vectors)
+    copy(vectors[SCORES], point.pull)
 
 
 @inner

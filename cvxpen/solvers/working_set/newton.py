@@ -25,6 +25,7 @@ from cvxpen.solvers.working_set.room import (
     STEP,
     STRICTNESS,
     Room,
+    score,
 )
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
@@ -86,10 +87,13 @@ def linearise(
             g, length = face.group[key], penalty.length(face.group[key], x)
         threshold = weight = at(penalty.weight, g, lam)
         ridge = norm = 0.0
+        pull = dot(face.merged[face.slot[key]], residual) if face.slot[key] >= 0 else 0.0
         for j in range(key, key + face.width[key]):
             share, slope = face.direction[j], penalty.norm_slope(g, j, x[j], length, lam)
             slope += at(penalty.ridge, j, lam) * x[j] + at(penalty.tilt, j, lam)
             descent[key] -= share * slope
+            if share != 0 and face.slot[key] < 0:
+                pull += share * score(columns, j, point, vectors)
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)
             norm += abs(share) * columns.norm[j]
@@ -101,7 +105,7 @@ def linearise(
         vectors[STRICTNESS, key] = 1 / (
             rounding + tol * (threshold if threshold else typical * norm)
         )
-    gather(face, columns, keys, residual, descent)
+        descent[key] += pull
 
 
 @inner

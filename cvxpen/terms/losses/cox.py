@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
 from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses.elementary import log1p
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -53,7 +54,7 @@ class Cox(NamedTuple):
                 local[RESIDUAL, i] = self.weights[i]
                 total += self.weights[i] * (level + (top - eta[i]))
                 if discount > 0:
-                    total += self.mass[t] * math.log1p(discount * (1 - failing) / (1 - discount))
+                    total += self.mass[t] * log1p(discount * (1 - failing) / (1 - discount))
         hazard = 0.0
         for t in range(len(self.firsts) - 1, -1, -1):
             whole, spared = self.hazards(local, t)

@@ -1,6 +1,5 @@
 """The binomial loss."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
 from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses.elementary import exp, log1p
 from cvxpen.terms.vectors import Array
 
 
@@ -25,13 +25,13 @@ class Logistic(NamedTuple):
         total = 0.0
         for i in range(len(eta)):
             # Working with the less likely class keeps every digit when the other is almost sure.
-            odds = math.exp(-abs(eta[i]))
+            odds = exp(-abs(eta[i]))
             unlikely = odds / (1 + odds)
             observed = 1 - self.target[i] if eta[i] > 0 else self.target[i]
             error = unlikely - observed if eta[i] > 0 else observed - unlikely
             local[RESIDUAL, i] = self.weights[i] * error
             local[CURVATURE, i] = local[SPARE, i] = self.weights[i] * unlikely * (1 - unlikely)
-            total += self.weights[i] * (math.log1p(odds) + observed * abs(eta[i]))
+            total += self.weights[i] * (log1p(odds) + observed * abs(eta[i]))
         return total
 
     def curve(self, local: Array, vector: Array, out: Array) -> None:
@@ -42,7 +42,7 @@ class Logistic(NamedTuple):
         # It is a Kullback-Leibler divergence, which the chi-squared one bounds with no logarithm.
         chi_squared = 0.0
         for i in range(len(eta) if shrink < 1 else 0):
-            odds = math.exp(-min(abs(eta[i]), 600.0))
+            odds = exp(-min(abs(eta[i]), 600.0))
             observed = 1 - self.target[i] if eta[i] > 0 else self.target[i]
             error = observed * (1 + odds) - odds
             chi_squared += self.weights[i] * error * error / odds

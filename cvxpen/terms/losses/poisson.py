@@ -1,6 +1,5 @@
 """The Poisson loss."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
 from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses.elementary import exp, small_expm1
 from cvxpen.terms.vectors import Array
 
 
@@ -26,14 +26,9 @@ class Poisson(NamedTuple):
         total = 0.0
         for i in range(len(eta)):
             weight, count, excess = self.weights[i], self.target[i], eta[i] - self.log_target[i]
-            if weight == 0:
-                mean = error = 0.0
-            elif count > 0 and abs(excess) < 0.1:  # a close fit to a large count keeps its digits
-                error = -count * math.expm1(excess)
-                mean = count - error
-            else:
-                mean = math.exp(eta[i])
-                error = count - mean
+            mean = exp(eta[i] if weight > 0 else 0.0)
+            close = (count > 0) & (abs(excess) < 0.1)  # then a large count keeps its digits
+            error = -count * small_expm1(excess) if close else count - mean
             local[RESIDUAL, i] = weight * error
             local[CURVATURE, i] = local[SPARE, i] = weight * mean
             total -= weight * (error + count * excess) if weight > 0 else 0.0
@@ -48,7 +43,7 @@ class Poisson(NamedTuple):
         chi_squared = 0.0
         for i in range(len(eta) if shrink < 1 else 0):
             if self.weights[i] > 0:
-                mean, count = math.exp(eta[i]), self.target[i]
+                mean, count = exp(eta[i]), self.target[i]
                 error = count - mean
                 chi_squared += self.weights[i] * (error * error / mean if count > 0 else mean)
         return (1 - shrink) * min(value, (1 - shrink) * chi_squared)

@@ -1,6 +1,5 @@
 """The multinomial loss."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
 from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
-from cvxpen.terms.vectors import Array
+from cvxpen.terms.losses.elementary import exp, log1p
+from cvxpen.terms.vectors import Array, clear, copy
 
 
 @compiled
@@ -20,43 +20,51 @@ class Softmax(NamedTuple):
 
     weights: Array
     target: Array
-    classes: int
+    top: Array  # with `others`, n entries to work in
+    others: Array
 
     def quadratic(self) -> bool:
         return False
 
+    def normalise(self, eta: Array) -> None:
+        """Leave each row's largest η in `top`, and the odds against that class in `others`."""
+        top, others = self.top, self.others
+        copy(eta[: len(top)], top)
+        clear(others)
+        for first in range(len(top), len(eta), len(top)):
+            run = eta[first:]
+            for i in range(len(top)):
+                odds = exp(-abs(run[i] - top[i]))
+                others[i] = (others[i] + 1) * odds if run[i] > top[i] else others[i] + odds
+                top[i] = max(top[i], run[i])
+
     def expand(self, eta: Array, local: Array) -> float:
-        size, n, total = len(eta), len(eta) // self.classes, 0.0
-        for i in range(n):
-            top, weight, others, shortfall = i, self.weights[i], 0.0, 0.0
-            for j in range(i + n, size, n):
-                top = j if eta[j] > eta[top] else top
-            for j in range(i, size, n):
-                odds = math.exp(eta[j] - eta[top]) if j != top and weight > 0 else 0.0
-                local[SPARE, j] = odds
-                others += odds
-                shortfall += self.target[j] * (eta[top] - eta[j])
-            likeliest = 1 / (1 + others)
-            for j in range(i, size, n):
+        self.normalise(eta)
+        top, others, weights, total = self.top, self.others, self.weights, 0.0
+        for i in range(len(top)):
+            total += weights[i] * log1p(others[i])
+        for first in range(0, len(eta), len(top)):
+            run, target, shares = eta[first:], self.target[first:], local[SPARE, first:]
+            residual, curvature = local[RESIDUAL, first:], local[CURVATURE, first:]
+            for i in range(len(top)):
+                shares[i] = share = exp(run[i] - top[i]) / (1 + others[i])
                 # Summing the other classes keeps every digit when one is almost sure.
-                share = likeliest if j == top else likeliest * local[SPARE, j]
-                rest = likeliest * others if j == top else 1 - share
-                error = self.target[j] * rest - (1 - self.target[j]) * share
-                local[RESIDUAL, j], local[SPARE, j] = weight * error, share
-                local[CURVATURE, j] = weight * share * rest
-            total += weight * (math.log1p(others) + shortfall) if weight > 0 else 0.0
+                rest = share * others[i] if run[i] == top[i] else 1 - share
+                residual[i] = weights[i] * (target[i] * rest - (1 - target[i]) * share)
+                curvature[i] = weights[i] * share * rest
+                total += weights[i] * target[i] * (top[i] - run[i])
         return total
 
     def curve(self, local: Array, vector: Array, out: Array) -> None:
-        n = len(vector) // self.classes
+        n = len(self.top)
         for i in range(n):  # the first run holds each row's mean until its own turn comes, last
             out[i] = local[SPARE, i] * vector[i]
-        for k in range(1, self.classes):
-            shares, run = local[SPARE, k * n :], vector[k * n :]
+        for first in range(n, len(vector), n):
+            shares, run = local[SPARE, first:], vector[first:]
             for i in range(n):
                 out[i] += shares[i] * run[i]
-        for k in range(1, self.classes):
-            shares, run, result = local[SPARE, k * n :], vector[k * n :], out[k * n :]
+        for first in range(n, len(vector), n):
+            shares, run, result = local[SPARE, first:], vector[first:], out[first:]
             for i in range(n):
                 result[i] = self.weights[i] * shares[i] * (run[i] - out[i])
         for i in range(n):
@@ -64,19 +72,20 @@ class Softmax(NamedTuple):
 
     def fenchel_gap(self, eta: Array, value: float, shrink: float) -> float:
         # It is a Kullback-Leibler divergence, which Σ_k y_k² / p_k - 1 bounds with no logarithm.
-        size, n, chi_squared = len(eta), len(eta) // self.classes, 0.0
-        for i in range(n if shrink < 1 else 0):
-            for j in range(i, size, n):
-                if self.target[j] > 0 and self.weights[i] > 0:
-                    inverse = 0.0
-                    for other in range(i, size, n):
-                        inverse += math.exp(eta[other] - eta[j]) if other != j else 0.0
-                    share = self.target[j]
-                    chi_squared += self.weights[i] * share * (share * inverse + (share - 1))
+        if shrink >= 1:
+            return 0.0
+        self.normalise(eta)
+        top, others, chi_squared = self.top, self.others, 0.0
+        for first in range(0, len(eta), len(top)):
+            run, target = eta[first:], self.target[first:]
+            for i in range(len(top)):
+                inverse = (1 + others[i]) * exp(min(top[i] - run[i], 600.0)) - 1
+                against, share = others[i] if run[i] == top[i] else inverse, target[i]
+                chi_squared += self.weights[i] * share * (share * against + (share - 1))
         return (1 - shrink) * min(value, (1 - shrink) * chi_squared)
 
     def margins(self) -> sp.sparray:
         size, rows = len(self.target), sp.eye_array(len(self.target), format="csr")
-        seen = np.flatnonzero(self.weights * self.target > 0)
-        rivals = (seen + size // self.classes * np.arange(1, self.classes)[:, None]) % size
-        return rows[np.tile(seen, self.classes - 1)] - rows[rivals.ravel()]
+        seen, n = np.flatnonzero(self.weights * self.target > 0), len(self.top)
+        rivals = (seen + np.arange(n, size, n)[:, None]) % size
+        return rows[np.tile(seen, len(rivals))] - rows[rivals.ravel()]

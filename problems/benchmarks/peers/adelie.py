@@ -1,4 +1,4 @@
-"""The group elastic net in every family. Optional inputs: l1_ratio, groups, grouped, ties, folds."""
+"""The group elastic net. Optional inputs: l1_ratio, groups, grouped, ties, folds."""
 
 from functools import partial
 from inspect import signature
