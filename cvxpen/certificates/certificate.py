@@ -47,16 +47,11 @@ class Certificate:
     @property
     def failures(self) -> list[str]:
         """Each condition that does not hold, and by how much."""
-        conditions = [("constraint violation", self.infeasibility, self.tol * self.extent)]
-        if self.gap is None:
-            conditions.append(("KKT residual", self.kkt_residual, self.tol))
-        else:
-            conditions.append(("duality gap", self.gap, self.tol * self.scale + self.rounding))
-        return [
-            f"{name} {value:.2e} exceeds {limit:.2e}"
-            for name, value, limit in conditions
-            if not value <= limit < math.inf
-        ]
+        name, value, limit = "KKT residual", self.kkt_residual, self.tol
+        if self.gap is not None:
+            name, value, limit = "duality gap", self.gap, self.tol * self.scale + self.rounding
+        violation = _missed("constraint violation", self.infeasibility, self.tol * self.extent)
+        return violation + _missed(name, value, limit)
 
     @property
     def ok(self) -> bool:
@@ -70,3 +65,7 @@ class Certificate:
             return f"Certificate(ok: KKT residual {self.kkt_residual:.1e}, tol {self.tol:g})"
         relative = f"relative {self.relative_gap:.1e}"
         return f"Certificate(ok: duality gap {self.gap:.1e}, {relative}, tol {self.tol:g})"
+
+
+def _missed(name: str, value: float, limit: float) -> list[str]:
+    return [] if value <= limit < math.inf else [f"{name} {value:.2e} exceeds {limit:.2e}"]

@@ -9,6 +9,7 @@ from cvxpen.compiler.affine import Affine, Multiplied, Piece, Unknown
 from cvxpen.errors import UnsupportedError
 from cvxpen.terms.design import Design
 from cvxpen.terms.matrices import Explicit, Matrix, Picked, Stored, dense
+from cvxpen.terms.side_by_side import SideBySide
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -63,7 +64,12 @@ def read_design(value: Affine, size: int, counted: Array | None = None) -> tuple
             blocks,
         )
         edge += matrix.shape[1]
-    matrices = [part.matrix for part in parts]
+    # Matrices side by side are screened best one at a time.
+    matrices = [
+        m
+        for p in parts
+        for m in (p.matrix.parts if isinstance(p.matrix, SideBySide) else [p.matrix])
+    ]
     return Design(matrices, source, scale, block, value.size // matrices[0].shape[0]), offset
 
 

@@ -180,9 +180,10 @@ class CoefficientModel(Model[Fit]):
             intercept = terms[0].spread(family.shape) if terms else np.zeros(family.shape)
             intercept = family.identified(intercept)
         else:
-            intercept = sum((value for term in terms for value in term.values.tolist()), 0.0)
+            intercept = sum([value for term in terms for value in term.values.tolist()], 0.0)
         index, values = solution.primal[coefficients.variable.id]
-        parts = Entries(index[values != 0], values[values != 0])
+        kept = values.nonzero()[0]
+        parts = Entries(index[kept], values[kept])
         balance = Deferred(partial(program.balance, solution, coefficients.variable, lam))
         return Fit(*outcome_of(solution, lam), intercept, parts, coefficients.layout, balance)
 

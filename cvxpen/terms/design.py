@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.screening import Products, Screen
-from cvxpen.terms.vectors import Array, Indices, boundaries
+from cvxpen.terms.vectors import Array, Indices, boundaries, distinct
 
 _ABSENT = np.iinfo(np.intp).max
 _DENSE_SHARE = 0.4  # a sparse column fuller than this is quicker dense, and can then be centred
@@ -77,9 +77,7 @@ class Design:
         products = np.empty((len(runs), self.edges[-1]))
         for (screen, rows), start, stop in zip(self._screens, self.edges, self.edges[1:]):
             screen.fill(runs[rows], lengths[rows], products[rows, start:stop])
-        errors = np.tile(
-            np.concatenate([screen.errors for screen, _ in self._screens]), self.blocks
-        )
+        errors = np.concatenate([screen.errors for screen, _ in self._screens] * self.blocks)
         longest = lengths.reshape(count, -1).max(axis=1)
         return Products(products.reshape(count, -1), self._position, self.scale, errors, longest)
 
@@ -98,7 +96,7 @@ class Design:
         sources = self.source[coordinates]
         if self._pool.count * self.n > _POOL_LIMIT + 2 * len(sources) * self.n:
             self._pool = _Pool(self.n, self.edges[-1])
-        missing = np.unique(sources[self._pool.slot[sources] == _ABSENT])
+        missing = distinct(sources[self._pool.slot[sources] == _ABSENT])
         cuts = missing.searchsorted(self.edges)
         for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
             if stop > start:
@@ -114,7 +112,7 @@ class Design:
 
     def _admit(self, sources: Indices, rows: Array | sp.csr_array) -> None:
         # Whatever a row of no weight holds, it must not count towards a column's norm.
-        ignored = np.flatnonzero(self.weights == 0) if self.weights is not None else ()
+        ignored = (self.weights == 0).nonzero()[0] if self.weights is not None else ()
         if not isinstance(rows, np.ndarray):
             if len(ignored):
                 rows.data[np.isin(rows.indices, ignored)] = 0.0

@@ -45,7 +45,7 @@ class Features(Protocol):
         """The coordinates, the columns and the penalty of some groups, given in order."""
 
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:
-        """Search every group at each residual and its lam, and name the `wanted` hardest pulled."""
+        """Search every group at each residual and its lam, and name up to `wanted` hardest pulled."""
 
 
 class Restricted(NamedTuple):
@@ -117,8 +117,9 @@ class ListedFeatures:
         is_inside[inside] = True
         products = self.design.screen(residuals)
         outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
-        skipped = max(self.count - wanted, 0)
-        groups = gauges.argpartition(skipped)[skipped:]
+        groups = (gauges >= (_FAINT if gauges.max() >= _FAINT else 0.0)).nonzero()[0]
+        if len(groups) > wanted:
+            groups = groups[gauges[groups].argpartition(-wanted)[-wanted:]]
         return Scan(outside, groups, gauges[groups])
 
 
@@ -137,7 +138,8 @@ def _gauge_products(
     outside, gauges = np.zeros(len(lams)), np.zeros(len(inside))
     # Thresholds shrink no faster than lam does, so one gauge bounds a group's at all the lams.
     stretch = lams.max() / lams if len(lams) > 1 and lams.min() > 0 else lams[:0]
-    _gauge(penalty, products, lams, stretch, inside, outside, gauges, np.empty(len(penalty.l1)))
+    room = np.empty(len(penalty.l1)), np.zeros(products.values.shape[1])
+    _gauge(penalty, products, lams, stretch, inside, outside, gauges, *room)
     return outside, gauges
 
 
@@ -151,18 +153,21 @@ def _gauge(
     outside: Array,
     gauges: Array,
     pull: Array,
+    peaks: Array,
 ) -> None:
     values, top, longest = products.values, 0.0, 0.0
     for k in range(len(stretch)):
         top, longest = lams[k] * stretch[k], max(longest, products.lengths[k] * stretch[k])
+        row, factor = values[k], stretch[k]
+        for i in range(len(row)):
+            peaks[i] = max(peaks[i], abs(row[i]) * factor)
     for g in range(len(gauges)):
         start, stop = penalty.starts[g], penalty.starts[g + 1]
         if len(stretch):
             for j in range(start, stop):
-                position, peak = products.position[j], 0.0
-                for k in range(len(lams)):
-                    peak = max(peak, abs(values[k, position]) * stretch[k])
-                pull[j] = abs(products.scale[j]) * (peak + products.errors[position] * longest)
+                position = products.position[j]
+                peak = peaks[position] + products.errors[position] * longest
+                pull[j] = abs(products.scale[j]) * peak
                 if penalty.tilt[j, 0] or penalty.tilt[j, 1]:
                     pull[j] = UNRESISTED
             gauges[g] = penalty.gauge(g, pull, top)

@@ -6,10 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.matrices import Explicit, Matrix, Stored
+from cvxpen.terms.threads import blas_threads, share_out
 from cvxpen.terms.tiled import Tiled
 from cvxpen.terms.vectors import Array, Indices
 
-_WORTHWHILE = 2**17  # entries
+_WORTHWHILE, _WORTH_THREADS = 2**16, 2**20  # entries
+_PANEL = 64  # columns
 _PATIENCE = 8  # scans of one residual before a copy is made: a single solve is often over by then
 _WIDEST_MARGIN = 0.05  # of a column's spread; beyond it, too many columns would be in doubt
 
@@ -32,7 +34,7 @@ class Screen:
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.errors = matrix, np.zeros(matrix.shape[1])
-        self._single: Explicit | None = None
+        self._parts: list[Explicit] = []
         self._waiting = -1
         if isinstance(matrix, Stored) and matrix.entries >= _WORTHWHILE:
             self._waiting, self._array = _PATIENCE, matrix.array
@@ -51,29 +53,73 @@ class Screen:
             self._waiting = 0
             self._make_single(self._array)
         self._waiting -= 1
-        if self._single is None:
+        if not self._parts:
             out[:] = self.matrix.correlate(residuals)
             return
         # BLAS multiplies four rows at a time far faster than it does the few left over.
-        units = np.zeros(
-            (count if count == 1 else -(-count // 4) * 4, self.matrix.shape[0]), np.float32
-        )
+        padded = count if count == 1 or sp.issparse(self._array) else -(-count // 4) * 4
+        units = np.zeros((padded, self.matrix.shape[0]), np.float32)
         np.divide(residuals, lengths[:, None], out=units[:count])
-        np.multiply((units @ self._single)[:count], lengths[:, None], out=out)
+
+        def multiply(k: int) -> None:
+            own = out[:, self._edges[k] : self._edges[k + 1]]
+            own[:] = _products(units, self._parts[k])[:count, : own.shape[1]]
+            own *= lengths[:, None]
+
+        share_out(multiply, len(self._parts))
 
     def _make_single(self, array: Explicit) -> None:
+        """Round the columns, in a run for each thread, unless that leaves too many in doubt."""
+        (n, p), sparse = array.shape, sp.issparse(array)
+        threads = blas_threads() if self.matrix.entries >= _WORTH_THREADS else 1
+        shares = np.linspace(0, 1, threads + 1)[:-1]
+        starts = array.indptr.searchsorted(shares * array.nnz) if sparse else shares * p
+        self._edges = edges = [*sorted(set(starts.astype(int).tolist()) - {p}), p]
+        parts, norms = [None] * (len(edges) - 1), np.empty(p)
+
+        def convert(k: int) -> None:
+            with np.errstate(all="ignore"):
+                parts[k], squares = _rounded(array, edges[k], edges[k + 1])
+            norms[edges[k] : edges[k + 1]] = np.sqrt(squares)
+
+        share_out(convert, len(parts))
+        terms = np.diff(array.indptr) if sparse else n
         with np.errstate(all="ignore"):
-            if sp.issparse(array):
-                data, terms = array.data.astype(np.float32), np.diff(array.indptr)
-                single = sp.csc_array((data, array.indices, array.indptr), array.shape)
-                squares = sp.csc_array((data * data, array.indices, array.indptr), array.shape)
-                spreads = norms = np.sqrt(np.ones(array.shape[0], np.float32) @ squares)
-            else:
-                single, terms = array.astype(np.float32, copy=False), len(array)
-                norms = np.sqrt(np.einsum("ij,ij->j", single, single))
-                spreads = single[:: max(terms // 8, 1)].std(axis=0)
+            spreads = norms if sparse else array[:: max(n // 8, 1)].std(axis=0)
             # Rounding both factors and summing n terms errs by under (n + 2) 2⁻²⁴ ‖a‖ ‖u‖.
-            errors = 1.1 * (terms + 2) * 2.0**-24 * norms.astype(float) + terms * 1e-19  # underflow
-            doubtful = np.count_nonzero((errors > _WIDEST_MARGIN * spreads) & (terms > 0))
-            if np.isfinite(errors).all() and doubtful <= len(errors) // 4:
-                self._single, self.errors = single, errors
+            errors = 1.1 * (terms + 2) * 2.0**-24 * norms + terms * 1e-19  # underflow
+        doubtful = np.count_nonzero((errors > _WIDEST_MARGIN * spreads) & (terms > 0))
+        if np.isfinite(errors).all() and doubtful <= p // 4:
+            self._parts, self.errors = parts, errors
+
+
+def _rounded(array: Explicit, start: int, stop: int) -> tuple[Explicit, Array]:
+    """A run of columns in float32, and their sums of squares.
+
+    A dense copy is cut into narrow panels, which BLAS can multiply without first repacking them.
+    """
+    n, width = array.shape[0], stop - start
+    if sp.issparse(array):
+        stored = slice(array.indptr[start], array.indptr[stop])
+        layout = array.indices[stored], array.indptr[start : stop + 1] - array.indptr[start]
+        data = array.data[stored].astype(np.float32)
+        single, squares = (sp.csr_array((d, *layout), (width, n)) for d in (data, data * data))
+        return single, squares @ np.ones(n, np.float32)
+    if array.dtype == np.float32:
+        single = array[:, start:stop]
+        return single, np.einsum("ij,ij->j", single, single)
+    whole, rest = divmod(width, _PANEL)
+    panels = np.empty((whole + bool(rest), n, _PANEL), np.float32)
+    panels[:whole] = array[:, start : stop - rest].reshape(n, whole, _PANEL).swapaxes(0, 1)
+    panels[whole:, :, :rest], panels[whole:, :, rest:] = array[:, stop - rest : stop], 0.0
+    return panels, np.einsum("kij,kij->kj", panels, panels).ravel()[:width]
+
+
+def _products(units: Array, single: Explicit) -> Array:
+    if sp.issparse(single):
+        return (single @ units.T).T
+    if single.ndim == 2:
+        return units @ single
+    products = np.empty((len(units), len(single), _PANEL), np.float32)
+    np.matmul(units, single, out=products.swapaxes(0, 1))
+    return products.reshape(len(units), -1)

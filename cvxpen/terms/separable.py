@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cvxpen.terms.compiled import bare_kernel, compiled, inner
-from cvxpen.terms.vectors import Array, Indices, boundaries, dot, ranges
+from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, dot, ranges
 
 # A threshold of zero gives a gauge this many times the pull, so that violators can still be ranked.
 UNRESISTED = 1e100
@@ -102,7 +102,7 @@ class Separable(NamedTuple):
 
     def groups_of(self, coordinates: Indices) -> Indices:
         """The groups that hold these coordinates, in order."""
-        return np.unique(self.starts.searchsorted(coordinates, side="right") - 1)
+        return distinct(self.starts.searchsorted(coordinates, side="right") - 1)
 
     def resting_point(self) -> Array:
         """The feasible point nearest to zero."""
@@ -110,19 +110,27 @@ class Separable(NamedTuple):
 
     def kinked(self, lam: float) -> NDArray[np.bool_]:
         """Which coordinates a norm acts on."""
-        mix = np.array([1.0, lam])
-        return self.l1 @ mix + (self.weight @ mix).repeat(self.sizes()) > 0
+        grouped = _weights_at(self.weight, lam) > 0
+        if len(grouped) < len(self.l1):
+            grouped = grouped.repeat(self.sizes())
+        return grouped | (_weights_at(self.l1, lam) > 0)
 
     def unpenalised(self, lam: float) -> NDArray[np.bool_]:
         """Which coordinates neither a norm nor a ridge acts on."""
-        return ~self.kinked(lam) & (self.ridge @ np.array([1.0, lam]) == 0)
+        return ~self.kinked(lam) & (_weights_at(self.ridge, lam) == 0)
 
     def part(self, groups: Indices) -> tuple[Indices, "Separable"]:
         """The coordinates of some groups, and the penalty on those alone."""
-        sizes = self.starts[groups + 1] - self.starts[groups]
-        kept = ranges(self.starts[groups], sizes)
-        by_coordinate = (field.take(kept, axis=0) for field in self[2:])
-        return kept, Separable(boundaries(sizes), self.weight.take(groups, axis=0), *by_coordinate)
+        kept, starts = groups, np.arange(len(groups) + 1)
+        if len(self.weight) < len(self.l1):
+            sizes = self.starts[groups + 1] - self.starts[groups]
+            kept, starts = ranges(self.starts[groups], sizes), boundaries(sizes)
+        by_coordinate = [field.take(kept, axis=0) for field in self[2:]]
+        return kept, Separable(starts, self.weight.take(groups, axis=0), *by_coordinate)
+
+
+def _weights_at(weights: Array, lam: float) -> Array:
+    return weights[:, 0] + lam * weights[:, 1]
 
 
 @bare_kernel

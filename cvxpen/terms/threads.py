@@ -1,6 +1,7 @@
 """One setting governs all parallel work: the number of threads that the BLAS may use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
@@ -30,6 +31,17 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+
+
+def share_out(work: Callable[[int], object], parts: int) -> None:
+    """Do the parts of a job at once. They must release the interpreter's lock."""
+    if parts == 1:
+        work(0)
+        return
+    with one_blas_thread(), ThreadPoolExecutor(parts - 1) as pool:
+        others = pool.map(work, range(1, parts))
+        work(0)
+        list(others)
 
 
 @cache

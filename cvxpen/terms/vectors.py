@@ -63,6 +63,13 @@ def soft(value: float, threshold: float) -> float:
     return value - min(max(value, -threshold), threshold)
 
 
+def distinct(values: Indices) -> Indices:
+    """`np.unique`, which takes several times as long on small arrays of integers."""
+    ordered, new = np.sort(values), np.ones(len(values), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
+    return ordered[new]
+
+
 def ranges(starts: Indices, sizes: Indices) -> Indices:
     """The integer ranges with these starts and sizes, end to end."""
     ends = sizes.cumsum()

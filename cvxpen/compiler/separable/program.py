@@ -91,12 +91,13 @@ class SeparableProgram(WorkingSetProgram):
         entries, penalty = self.order[coordinates], self.penalty
         values = points / self.unit[coordinates]
         for limits, own in (penalty.lower, self.box.lower), (penalty.upper, self.box.upper):
-            values = np.where(points == limits[coordinates], own[entries], values)
+            if np.isfinite(limits := limits[coordinates]).any():  # rounding must not leave one
+                values = np.where(points == limits, own[entries], values)
         return self._by_variable(entries, values)
 
     def _by_variable(self, entries: Indices, rows: Array) -> list[dict[int, Entries]]:
         order = entries.argsort()
-        entries, rows = entries[order], rows[:, order]
+        entries, rows = entries[order], rows.take(order, axis=1)
         cuts = entries.searchsorted([unknown.first for unknown in self.unknowns]).tolist()
         decoded: list[dict[int, Entries]] = [{} for _ in rows]
         for unknown, start, stop in zip(self.unknowns, cuts, [*cuts[1:], len(entries)]):

@@ -14,7 +14,7 @@ from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
 from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
 from cvxpen.solvers.working_set.room import make_room
 from cvxpen.terms.regression import Regression, Restricted, Scan
-from cvxpen.terms.vectors import Array, Indices
+from cvxpen.terms.vectors import Array, Indices, distinct
 
 _ROUNDS = 1000  # allowed for each lam by default
 _ATTEMPTS = 200  # working sets tried for each lam
@@ -172,13 +172,13 @@ class _Path:
             if len(lams) > 1 and 0 < lams[-1] - next_lam <= 30 * (lams[-2] - lams[-1]):
                 slope = (residuals[-1] - residuals[-2]) / (lams[-1] - lams[-2])
                 forecast = forecast + (next_lam - lams[-1]) * slope
-            residuals = np.vstack([residuals, forecast])
-        scanned = np.append(lams, next_lam)[: len(residuals)]
+            residuals = np.concatenate([residuals, forecast[None]])
+        scanned = np.concatenate([lams, [next_lam]])[: len(residuals)]
         scan = self.problem.features.scan(residuals, scanned, self.groups, self.wanted)
         return scan._replace(outside=scan.outside[: len(lams)])
 
     def _support(self) -> Indices:
-        used = np.flatnonzero(self.points.any(axis=0))
+        used = self.points.any(axis=0).nonzero()[0]
         return self.groups[self.restricted.penalty.groups_of(used)]
 
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
@@ -189,7 +189,7 @@ class _Path:
             kept = self.groups if scan.outside.max() > _FAR else kept
             if len(near) == self.wanted:
                 self.wanted += self.wanted // 2
-        groups = np.unique(np.concatenate([self.required, kept, near]))
+        groups = distinct(np.concatenate([self.required, kept, near]))
         if len(groups) > 0.7 * self.problem.features.count:
             groups = np.arange(self.problem.features.count)
             stop = min(len(self.lams), self.stop + self.most_held)
@@ -199,7 +199,7 @@ class _Path:
         """Move the points and the factors to a new working set."""
         coordinates, self.restricted = self.problem.restrict(groups)
         position = coordinates.searchsorted(self.coordinates)
-        position[np.append(coordinates, -1)[position] != self.coordinates] = -1
+        position[np.concatenate([coordinates, [-1]])[position] != self.coordinates] = -1
         points = np.zeros((stop - self.first, len(coordinates) + 1))
         points[: len(self.points), position] = self.points
         self.points = np.ascontiguousarray(points[:, :-1])
