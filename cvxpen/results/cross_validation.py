@@ -180,7 +180,8 @@ def cross_validate(
     trained = [c.model._training_together(folds) or [None] * (len(folds) + 1) for c in candidates]
     tasks = list(zip(folds, zip(*trained)))
     with progress_bar(progress, len(folds), "fold") as advance:
-        results = run_tasks(partial(_try_fold, candidates, rows, measure), tasks, n_jobs)
+        size = candidates[0].model._size()
+        results = run_tasks(partial(_try_fold, candidates, rows, measure), tasks, n_jobs, size)
         for k, (trials, warnings) in enumerate(results):
             by_fold.append(trials)
             for warning in warnings:

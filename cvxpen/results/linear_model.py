@@ -142,10 +142,8 @@ class LinearModel(CoefficientModel):
         eta = path.apply(sample.matrix, rows)
         return eta if sample.offset is None else eta + sample.offset[rows]
 
-    def _held_out(self, path: Any, rows: Indices) -> Array:
-        sample = self._sample
-        eta = self._predictors(path, np.arange(len(sample.weights)))
-        return sample.family.held_out_deviance(sample.response, eta, sample.weights, rows)
+    def _size(self) -> int:
+        return self._sample.matrix.entries
 
 
 def _baseline(sample: Sample, fit: Fit) -> Baseline:

@@ -132,8 +132,8 @@ class Model(Generic[FitType]):
             measure: "deviance", "mse", "mae", "misclassification", "auc" or "concordance".
             grid: Values to try for other arguments of the method, or for `relax`, such as
                 ``{"l1_ratio": [0.2, 0.5, 1]}``. Every combination is scored on the same folds.
-            n_jobs: How many folds run at once; -1 for all cores. They run in threads, and one at a
-                time by default, unless `joblib.parallel_config` says otherwise.
+            n_jobs: How many folds run at once; -1 for all cores. By default they share the threads
+                that the BLAS may use, unless `joblib.parallel_config` says otherwise.
             progress: Whether a long run shows a bar in a terminal or a notebook.
             **options: Those of `path`, for every fold and for the final fits.
         """
@@ -211,8 +211,12 @@ class Model(Generic[FitType]):
         """For each lam of a path from `_training`, the weighted mean deviance on these rows."""
         weights, _, family, response, _ = self._rows()
         assert family is not None and response is not None
-        deviances = family.deviance(response[rows], self._predictors(path, rows))
-        return np.average(deviances, axis=1, weights=weights[rows])
+        eta = self._predictors(path, np.arange(len(weights)))
+        return family.held_out_deviance(response, eta, weights, rows)
+
+    def _size(self) -> int:
+        """About how many numbers a fold holds in memory."""
+        return 8 * sum(variable.size for variable in self.problem.variables())
 
     def _evidence(self, path: Path[FitType]) -> Evidence:
         """What information criteria need to know of this model's own path."""

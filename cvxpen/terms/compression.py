@@ -68,19 +68,21 @@ def compress(design: Design, loss: Squared) -> tuple[Design, Squared] | None:
 
     The new columns are centred as `design` would hand them out, and it is told their means.
     """
-    if not (loss.weights.any() and all(matrix.has_rows for matrix in design.matrices)):
+    weights, targets = (field.reshape(design.blocks, -1) for field in (loss.weights, loss.target))
+    alike = weights.any() and (weights == weights[0]).all()
+    if not (alike and all(matrix.has_rows for matrix in design.matrices)):
         return None
-    data = design.matrices, loss.target[:, None], loss.weights
+    data, p = (design.matrices, targets.T, weights[0]), design.edges[-1]
     (moments,) = row_moments(*data)
     if (root := trusted_root(moments, *data)) is None:
         return None
     level = moments.mean.copy()
     if design.intercepts is not None:
-        design.means[:] = level[:-1]
+        design.means[:] = level[:p]
         design.means[design.source[design.intercepts]] = 0.0
-        level[:-1] -= design.means
+        level[:p] -= design.means
     root = np.vstack([root, np.sqrt(moments.total) * level])
     small = replace(
-        design, matrices=[Stored(np.asfortranarray(root[:, :-1]))], intercepts=None, weights=None
+        design, matrices=[Stored(np.asfortranarray(root[:, :p]))], intercepts=None, weights=None
     )
-    return small, Squared(np.ones(len(root)), np.ascontiguousarray(root[:, -1]))
+    return small, Squared(np.ones(root[:, p:].size), root[:, p:].flatten("F"))

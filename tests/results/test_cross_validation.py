@@ -1,6 +1,7 @@
 import io
 import pickle
 import sys
+import threading
 import warnings
 
 import cvxpy as cp
@@ -22,6 +23,7 @@ import cvxpen
 from cvxpen.results import progress
 from cvxpen.results.workers import run_tasks
 from cvxpen.terms.concordance import ordered_pairs
+from cvxpen.terms.threads import blas_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best cross-validated score")
 
@@ -213,8 +215,22 @@ def test_each_worker_has_one_blas_thread_and_the_callers_are_restored():
 
     with threadpool_limits(2, "blas"):
         before = threads(None)
-        assert [found for found, _ in run_tasks(threads, range(4), 2)] == [{1}] * 4
+        assert [found for found, _ in run_tasks(threads, range(4), 2, 0)] == [{1}] * 4
         assert threads(None) == before
+
+
+@pytest.mark.parametrize(
+    ("limit", "size", "pooled", "own"),
+    [(2, 2**20, True, 1), (1, 2**20, False, 1), (2, 100, False, 1), (2, 2**30, False, 2)],
+)
+def test_by_default_one_setting_governs_the_folds(limit, size, pooled, own):
+    def seen(_):
+        return threading.current_thread() is not threading.main_thread(), blas_threads()
+
+    with threadpool_limits(limit, "blas"):
+        assert {found for found, _ in run_tasks(seen, range(4), None, size)} == {(pooled, own)}
+        with joblib.parallel_config(n_jobs=1):
+            assert {found for found, _ in run_tasks(seen, range(4), None, size)} == {(False, 1)}
 
 
 def test_a_choice_at_the_end_of_the_grid_warns_unless_nothing_lies_beyond():

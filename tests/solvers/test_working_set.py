@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.linear_model import MultiTaskLasso
 
 import cvxpen
 from problems.benchmarks import workloads
@@ -90,6 +91,19 @@ def test_the_null_fit_is_certified_although_its_rounding_errors_add_up(n):
             .solve()
             .certificate.ok
         )
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_tall_data_with_several_responses(fit_intercept):
+    rng = np.random.default_rng(0)
+    X, weights = rng.standard_normal((4000, 20)) + 1, rng.uniform(0, 2, 4000)
+    Y = X[:, :5] @ rng.standard_normal((5, 3)) + rng.standard_normal((4000, 3)) + [1, 2, 3]
+    options = {"fit_intercept": fit_intercept, "tol": 1e-12}
+    peer = MultiTaskLasso(0.05, max_iter=10**5, **options).fit(X, Y, sample_weight=weights)
+    model = cvxpen.lasso(X, Y, sample_weight=weights, fit_intercept=fit_intercept)
+    fit = model.solve(0.05, tol=1e-12)
+    assert_allclose(fit.coef, peer.coef_.T, atol=1e-6)
+    assert_allclose(fit.intercept, peer.intercept_, atol=1e-6)
 
 
 def test_tall_data_with_rows_of_no_weight():

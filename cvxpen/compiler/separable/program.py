@@ -63,12 +63,12 @@ class SeparableProgram(WorkingSetProgram):
     def prepared(self, count: int) -> Regression:
         loss, design = self.regression.loss, self.design
         n, p = design.n, design.edges[-1]
-        full = design.blocks == 1 and sum(matrix.entries for matrix in design.matrices) == n * p
+        full = sum(matrix.entries for matrix in design.matrices) == n * p
         # One product X'X costs about as much as p / 30 lams do on the data themselves.
         worthwhile = n >= 2 * p and n * p * count >= 2**16 and p <= 100 + 30 * count
         if isinstance(loss, Squared) and full and worthwhile and (small := compress(design, loss)):
             return Regression(
-                small[1], np.zeros(small[0].n), ListedFeatures(small[0], self.penalty)
+                small[1], np.zeros(len(small[1].target)), ListedFeatures(small[0], self.penalty)
             )
         return self.regression
 

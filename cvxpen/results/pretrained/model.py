@@ -166,11 +166,8 @@ class PretrainedModel(Model[PretrainedFit]):
         eta += (1 - self._pretrain) * (chain.pooled.matrix.times(overall.coef) + overall.intercept)
         return (eta if chain.sample.offset is None else eta + chain.sample.offset)[:, rows]
 
-    def _held_out(self, path: Any, rows: Indices) -> Array:
-        weights, _, _, response, _ = self._rows()
-        assert response is not None
-        eta = self._predictors(path, np.arange(len(weights)))
-        return self._grouping.family.held_out_deviance(response, eta, weights, rows)
+    def _size(self) -> int:
+        return self._chain.sample.matrix.entries
 
 
 def _options(

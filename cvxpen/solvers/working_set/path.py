@@ -94,7 +94,7 @@ class _Path:
         if start is not None:
             self.coordinates, self.points = features.restrict(start.groups)[0], start.values[None]
         if features.size * len(problem.offset) <= _SMALL or features.count <= _FIRST_GROUPS // 4:
-            self._restrict(np.arange(features.count), min(len(lams), self.most_held))
+            self._restrict(np.arange(features.count), self._unscanned_stop(0))
         else:
             self._restrict(np.union1d(self.required, start.groups) if start else self.required, 1)
 
@@ -155,6 +155,10 @@ class _Path:
         within = np.count_nonzero(ahead >= math.exp(-self.stride) * self.lams[self.stop - 1])
         return self.stop + min(max(int(within), 1), len(ahead))
 
+    def _unscanned_stop(self, first: int) -> int:
+        """With every group in hand there is no scan to share, and a short run stays in cache."""
+        return min(len(self.lams), first + 1 + self.most_held // 8)
+
     def _paced_stop(self, scan: Scan, support: int) -> int:
         """Shorten the next run if many groups may enter; if few may, lengthen the one after."""
         entering = int(np.count_nonzero(scan.gauges > 1)) - support
@@ -192,7 +196,7 @@ class _Path:
         groups = distinct(np.concatenate([self.required, kept, near]))
         if len(groups) > 0.7 * self.problem.features.count:
             groups = np.arange(self.problem.features.count)
-            stop = min(len(self.lams), self.stop + self.most_held)
+            stop = self._unscanned_stop(self.stop)
         self._restrict(groups, stop)
 
     def _restrict(self, groups: Indices, stop: int) -> None:

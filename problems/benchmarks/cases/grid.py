@@ -154,7 +154,7 @@ def cell_inputs(settings: Settings, words: list[str]) -> Inputs:
     if interface == "frame":
         model["_frame"] = pd.DataFrame(X).add_prefix("x")
     depth = (0.01 if p > n / 2 else 0.001) / (10 if "deep" in traits else 1)
-    model = formulas.with_grid(model | {"n_jobs": settings.threads}, depth)
+    model = formulas.with_grid(model, depth)
     return model | {"lams": model["lams"][[65]]} if interface in ONE_LAM else model
 
 
@@ -186,7 +186,7 @@ def fit_estimator(inputs: Inputs) -> Any:
 def cross_validate(inputs: Inputs) -> tuple[Any, Callable[[], Any]]:
     """The peers are judged by their path on all rows, so that is made too, though not timed."""
     model, lams = declare(inputs), inputs["lams"]
-    return model.cv(lams, inputs["folds"], n_jobs=inputs["n_jobs"]), partial(model.path, lams)
+    return model.cv(lams, inputs["folds"]), partial(model.path, lams)
 
 
 def read_fit(fit: Any) -> Answer:

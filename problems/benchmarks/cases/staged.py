@@ -19,12 +19,12 @@ def folded(settings: Settings) -> Inputs:
         "family": "gaussian",
         "folds": np.arange(len(y)) % 10,
     }
-    return formulas.with_grid(model | {"n_jobs": settings.threads})
+    return formulas.with_grid(model)
 
 
 def cross_validate(inputs: Inputs) -> Any:
     model = cvxpen.lasso(inputs["X"], inputs["y"])
-    return model.cv(inputs["lams"], inputs["folds"], n_jobs=inputs["n_jobs"])
+    return model.cv(inputs["lams"], inputs["folds"])
 
 
 def univariate(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
