@@ -45,7 +45,7 @@ class Features(Protocol):
         """The coordinates, the columns and the penalty of some groups, given in order."""
 
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:
-        """Search every group at each residual and its lam, and name up to `wanted` hardest pulled."""
+        """Search every group at each residual and its lam. Name the hardest pulled, to `wanted`."""
 
 
 class Restricted(NamedTuple):
