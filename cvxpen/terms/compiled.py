@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from numba import njit, types
 from numba.extending import overload_method
 
-from cvxpen.terms.deferred import Deferring
+from cvxpen.terms.deferred import Deferring, Quick
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -63,7 +63,7 @@ def bare_kernel(function: Function) -> Function:
 def _cached(function: Function, **options: bool) -> Function:
     # Numba watches only the kernel's own file, so an edit to what it calls would run stale.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    compile_with = partial(njit, nogil=True, **_OPTIONS, **options)
+    compile_with = partial(njit, nogil=True, pipeline_class=Quick, **_OPTIONS, **options)
     try:
         return compile_with(cache=True)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself

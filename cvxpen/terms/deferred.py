@@ -1,14 +1,13 @@
 """Everything that cvxpen needs of Numba and that Numba does not promise to keep.
 
-Numba optimises every function, with all that it calls, and makes machine code of it. Code that
-only kernels call would go through that once for each level above it, and its own machine code
-would never run. Leaving all of it to the kernel takes a fifth off the first compilation.
+All of it serves to shorten the first compilation.
 """
 
+import gc
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, Flags
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -23,8 +22,34 @@ class _Unoptimised(JITCodeLibrary):
                     function.linkage = linkage
 
 
-class Deferring(Compiler):
-    """A pipeline for functions that are only ever linked into their callers."""
+class _QuickFlags(Flags):
+    """Typing compares the flags at each overload that it tries, which Numba does slowly."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _QuickFlags) and self._values == other._values
+
+    def __hash__(self) -> int:
+        return len(self._values)
+
+
+class Quick(Compiler):
+    """A pipeline that does not stop to collect garbage, of which compiling makes little."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags, collecting = _QuickFlags(self.state.flags), gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class Deferring(Quick):
+    """A pipeline for functions that are only ever linked into their callers.
+
+    Numba would optimise each again for every level above it, and make machine code that never runs.
+    """
 
     def __init__(self, typing: Any, target: Any, library: Any, *arguments: Any) -> None:
         super().__init__(typing, target, _Unoptimised(target.codegen(), "inner"), *arguments)

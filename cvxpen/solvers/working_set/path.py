@@ -182,7 +182,7 @@ class _Path:
         return scan._replace(outside=scan.outside[: len(lams)])
 
     def _support(self) -> Indices:
-        used = self.points.any(axis=0).nonzero()[0]
+        used = np.nonzero(self.points.any(axis=0))[0]
         return self.groups[self.restricted.penalty.groups_of(used)]
 
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:

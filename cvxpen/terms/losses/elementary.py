@@ -40,5 +40,5 @@ def log1p(x: float) -> float:
 
 
 @inlined
-def _power_of_two(power: int) -> float:
+def _power_of_two(power: np.signedinteger) -> float:
     return np.int64((power + 1023) << 52).view(np.float64)
