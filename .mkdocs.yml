@@ -51,6 +51,7 @@ nav:
       - results.md
       - certificates.md
       - estimators.md
+      - large-data.md
   - Your own problem:
       - custom-penalties.md
       - plain-cvxpy.md

@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.compiler.affine import stack
+from cvxpen.compiler.affine import Multiplied, stack
 from cvxpen.compiler.predictor import explicit, read_design
 from cvxpen.compiler.reader import Reader
 from cvxpen.compiler.reading import sense
@@ -58,6 +58,9 @@ def _tall_squares(terms: list[Term], reader: Reader) -> tuple[list[Term], Any, s
     taken = [term for term in taken if term.argument.size >= 2 * reader.size]
     if sum(term.argument.size for term in taken) * reader.size < _TALL:
         return None
+    products = [s for term in taken for s in term.argument.pieces if isinstance(s, Multiplied)]
+    if len(taken) > 1 and any(product.matrix.out_of_core for product in products):
+        return None  # stacking the terms would load the data
     weights = 2 * np.concatenate([term.weights[0] for term in taken])
     design, offset = read_design(stack([term.argument for term in taken]), reader.size, weights)
     full = sum(matrix.entries for matrix in design.matrices) == design.n * design.edges[-1]

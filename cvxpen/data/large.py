@@ -44,6 +44,10 @@ def read_large(X: Any, name: str) -> Matrix:
 
 
 def _check(name: str, matrix: Tiled, top: int = 0, left: int = 0) -> None:
-    for rows, columns, tile in matrix.tiles() if matrix.array.dtype.kind == "f" else ():
-        if not math.isfinite(np.einsum("ij,ij->", tile, tile)):
+    dtype = np.float32 if matrix.array.itemsize <= 4 else np.float64
+    for rows, columns, tile in matrix.tiles(dtype) if matrix.array.dtype.kind == "f" else ():
+        # Squares that overflow in single precision need not in double.
+        if not any(
+            math.isfinite(np.einsum("ij,ij->", tile, tile, dtype=t)) for t in (dtype, float)
+        ):
             refuse_entries(tile, name, None, top + rows.start, left + columns.start)

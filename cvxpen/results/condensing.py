@@ -11,6 +11,7 @@ import numpy as np
 from cvxpen.families.gaussian import Gaussian
 from cvxpen.results.folds import Fold, fold_numbers
 from cvxpen.terms.compression import equivalent_rows, trusted_root
+from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.gram import row_moments
 from cvxpen.terms.matrices import Matrix, Stored
 from cvxpen.terms.moments import Moments, merged
@@ -20,19 +21,21 @@ from cvxpen.terms.vectors import Array
 if TYPE_CHECKING:
     from cvxpen.results.linear_model import Sample
 
-_NARROW = 2048  # columns whose Gram matrix is always affordable
-_WORKING_SET = 64  # columns: a Gram matrix that is no larger than these is affordable too
+_NARROW = 1024  # columns: the Gram matrix of more takes longer than the scans of a single solve
+_NARROW_ON_CLUSTER = 2048  # where scans are dearer
+_WORKING_SET = 64  # columns, which would otherwise travel: a Gram matrix may always be as large
 _WORTHWHILE = 2**17  # entries
 _HELD = 2**25  # entries of all the folds' Gram matrices
 
 
 def condensed(sample: "Sample") -> "Sample":
     """The short form of a sample on disk or on a cluster, made in one pass; or else the sample."""
-    n, p = sample.matrix.shape
-    affordable = p * p <= max(_NARROW**2, _WORKING_SET * n)
-    if not (sample.matrix.out_of_core and affordable and _is_tall(sample, 1)):
+    if not (sample.matrix.out_of_core and _is_tall(sample, 1)):
         return sample
-    data = *_columns(sample), sample.weights
+    (n, p), data = sample.matrix.shape, (*_columns(sample), sample.weights)
+    on_cluster = any(isinstance(matrix, Distributed) for matrix in data[0])
+    if p * p > (max(_NARROW_ON_CLUSTER**2, _WORKING_SET * n) if on_cluster else _NARROW**2):
+        return sample
     (moments,) = row_moments(*data)
     root = trusted_root(moments, *data)
     return sample if root is None else _short(sample, moments, root)

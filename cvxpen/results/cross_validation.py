@@ -285,4 +285,5 @@ def _out_of_fold(parts: list[Any], folds: list[Fold], rows: Rows) -> Array:
     for part, fold in zip(parts, folds):
         total[:, fold.held] += part
         counts[fold.held] += 1
-    return total / np.where(counts, counts, np.nan).reshape(-1, *(1 for _ in responses))
+    total /= np.where(counts, counts, np.nan).reshape(-1, *(1 for _ in responses))
+    return total

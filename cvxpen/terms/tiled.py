@@ -43,7 +43,7 @@ class Tiled(Blocked):
             owner = owner.base
         return isinstance(owner, mmap.mmap)
 
-    def tiles(self) -> Iterator[tuple[slice, slice, Array]]:
+    def tiles(self, dtype: Any = float) -> Iterator[tuple[slice, slice, Array]]:
         """The rows, the columns and the entries of each tile, in the order of storage."""
         by_columns = abs(self.array.strides[0]) < abs(self.array.strides[1])
         outer, inner = self.shape[::-1] if by_columns else self.shape
@@ -52,7 +52,7 @@ class Tiled(Blocked):
             for start in range(0, inner, length):
                 runs = slice(first, first + _TILE // length), slice(start, start + length)
                 rows, columns = runs[::-1] if by_columns else runs
-                yield rows, columns, np.asarray(self.array[self._stored(rows), columns], float)
+                yield rows, columns, np.asarray(self.array[self._stored(rows), columns], dtype)
 
     def take(self, columns: Indices) -> Array:
         taken = np.empty((len(columns), self.shape[0]))

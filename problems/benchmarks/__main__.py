@@ -11,6 +11,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from problems.benchmarks import (
+    dask_limits,
     graphical_limits,
     interaction_limits,
     large_limits,
@@ -32,6 +33,7 @@ LIMITS = [
     *interaction_limits.LIMITS,
     *large_limits.LIMITS,
     *spelling_limits.LIMITS,
+    *dask_limits.LIMITS,
 ]
 
 

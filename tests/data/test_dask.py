@@ -132,6 +132,8 @@ def test_the_passes_of_other_jobs():
     assert source.passes() == 2 + 5
     cv.fit().predict(source.array)
     assert source.passes() == 1
+    cvxpen.lasso(source.array, y).cv(folds=np.arange(300) // 70)  # each fold is one chunk
+    assert source.passes() == 3
     X, y, options = draw("binomial", n=60, p=2000)
     source = Source(X, (30, 1000))
     cvxpen.lasso(source.array, y, **options).path()
@@ -180,6 +182,14 @@ def test_what_cannot_be_read_is_named(spoil, message):
         cvxpen.lasso(spoil(da.from_array(X, 25)), y)
 
 
+def test_a_dask_frame_is_told_what_to_pass():
+    class Frame:  # what marks one; the real class would need PyArrow
+        columns, __dask_graph__ = ("a", "b"), None
+
+    with pytest.raises(ValueError, match=r"Dask frame\. Pass X\.to_dask_array"):
+        cvxpen.lasso(Frame(), [1.0, 2.0])
+
+
 def test_filtered_rows_work_once_their_sizes_are_known():
     X, y = data()
     lazy, kept = da.from_array(X, (4, 5)), X[:, 0] > 0.3
@@ -226,3 +236,28 @@ def test_too_large_a_conic_problem_is_refused_unread(kind, ask, monkeypatch):
     with pytest.raises(MemoryError, match=r'non-zeros.*GB.*solver="auto"'):
         ask(cvxpen.lasso(source.array, y, **options))
     assert source.passes() == 0
+
+
+def test_many_views_are_not_loaded_to_shrink_a_conic_problem(monkeypatch):
+    monkeypatch.setattr(cone_size, "machine_memory", lambda: 1e6)
+    X, y, options = draw("binomial", n=400, p=30)
+    source = Source(X, (200, 10))
+    model = cvxpen.cooperative([source.array[:, k : k + 10] for k in (0, 10, 20)], y, **options)
+    with pytest.raises(MemoryError, match="non-zeros"):
+        model.solve(0.1, "conic")
+    assert source.passes() == 0
+
+
+def test_what_is_worked_out_from_condensed_rows_is_that_of_the_rows_themselves():
+    X, y, _ = draw("gaussian", n=200, p=6)
+    options = {"sample_weight": np.arange(200) % 3, "offset": X[:, 5] ** 2, "standardize": True}
+    found, expected = (cvxpen.elastic_net(A, y, **options) for A in (da.from_array(X, 70), X))
+    for ask in [
+        lambda model: model.lam_max,
+        lambda model: model.path(n_lams=4, tol=1e-12).criteria()["bic"],
+        lambda model: model.path(n_lams=4, tol=1e-12, relax=1).coefs,
+        lambda model: model.solve(0.1, tol=1e-12).kkt_table()["association"],
+        lambda model: model.solve(0.1, "conic").objective,
+        lambda model: model.certify(np.ones(6), 2.0, 0.1).gap,
+    ]:
+        assert_allclose(ask(found), ask(expected), rtol=1e-6, atol=1e-8)

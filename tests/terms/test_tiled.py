@@ -48,6 +48,12 @@ def test_a_missing_value_in_a_large_array_is_located():
         cvxpen.lasso(X, np.ones(600))
 
 
+def test_float32_entries_whose_squares_overflow_are_not_bad():
+    X = np.zeros((600, 9000), np.float32)
+    X[:300, 8123] = 1e30
+    assert_allclose(cvxpen.lasso(X, X[:, 8123] > 0).lam_max, 1e30 / 4, rtol=1e-6)
+
+
 def peak_of(job):
     tracemalloc.start()
     try:
