@@ -4,7 +4,8 @@ Least squares cannot tell the two apart, whatever the penalty, and neither can s
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cvxpen.terms.compression import equivalent_rows, trusted_root
 from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.gram import row_moments
 from cvxpen.terms.matrices import Matrix, Stored
-from cvxpen.terms.moments import Moments, merged
+from cvxpen.terms.moments import Moments
 from cvxpen.terms.side_by_side import SideBySide
 from cvxpen.terms.vectors import Array
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _NARROW = 1024  # columns: the Gram matrix of more takes longer than the scans of a single solve
 _NARROW_ON_CLUSTER = 2048  # where scans are dearer
 _WORKING_SET = 64  # columns, which would otherwise travel: a Gram matrix may always be as large
+_FARTHEST = 1e7  # spreads between a column's mean and zero
 _WORTHWHILE = 2**17  # entries
 _HELD = 2**25  # entries of all the folds' Gram matrices
 
@@ -37,7 +39,7 @@ def condensed(sample: "Sample") -> "Sample":
     if p * p > (max(_NARROW_ON_CLUSTER**2, _WORKING_SET * n) if on_cluster else _NARROW**2):
         return sample
     (moments,) = row_moments(*data)
-    root = trusted_root(moments, *data)
+    root = _root(moments, *data)
     return sample if root is None else _short(sample, moments, root)
 
 
@@ -54,23 +56,31 @@ def condensed_folds(sample: "Sample", folds: list[Fold]) -> "list[Sample] | None
         return None
     columns = _columns(sample)
     parts = row_moments(*columns, weights, cells)
-    whole = merged(parts)
-    if (root := trusted_root(whole, *columns, weights)) is None:
+    # Taking a fold away from the whole would be simpler, but could cancel every digit.
+    earlier = list(accumulate(parts, Moments.plus))
+    whole, later = earlier.pop(), Moments.of_nothing()
+    if (root := _root(whole, *columns, weights)) is None:
         return None
-    samples = []
-    for k in range(1, len(parts)):
-        # Taking a fold away from the whole would be quicker, but could cancel every digit.
-        moments = merged(parts[:k] + parts[k + 1 :])
-        if (own := trusted_root(moments, *columns, weights * (cells != k), len(root))) is None:
+    samples = [_short(sample, whole, root)]
+    for cell in range(len(folds), 0, -1):
+        moments, later = earlier.pop().plus(later), parts.pop().plus(later)
+        if (own := _root(moments, *columns, weights * (cells != cell), len(root))) is None:
             return None
         samples.append(_short(sample, moments, own))
-    return [*samples, _short(sample, whole, root)]
+    return samples[::-1]
+
+
+def _root(moments: Moments, *data: Any) -> Array | None:
+    """`trusted_root`, unless adding the means back to it would round away digits that matter."""
+    spreads = np.sqrt(np.abs(moments.scatter.diagonal()) / moments.total)
+    drowned = (spreads > 0) & (np.abs(moments.mean) > _FARTHEST * spreads)
+    return None if drowned.any() else trusted_root(moments, *data)
 
 
 def _is_tall(sample: "Sample", folds: int) -> bool:
     """Whether the short forms of so many folds are worth having: smaller than the sample."""
     width = sample.matrix.shape[1] + sample.response[0].size + 1
-    tall = np.count_nonzero(sample.weights) >= max(2, folds / 2) * width
+    tall = np.count_nonzero(sample.weights) >= max(2, folds) * width
     return isinstance(sample.family, Gaussian) and tall
 
 

@@ -53,10 +53,6 @@ class Distributed(Blocked):
         ]
         return np.hstack(self._compute(tasks, [(self, blocks)]))
 
-    def times(self, coefs: Array) -> Array:
-        used = np.flatnonzero(coefs.reshape(len(coefs), -1).any(axis=1))
-        return self.combine(used, coefs[used])
-
     def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
         rows = np.arange(self.shape[0]) if rows is None else rows
         order, blocks = columns.argsort(), self.array.to_delayed()

@@ -63,7 +63,7 @@ def _plus_by_cell(first: list[Moments], second: list[Moments]) -> list[Moments]:
 def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
     parts, counted = [*matrices, Stored(targets)], np.flatnonzero(weights)
     if not len(counted):
-        return Moments(0.0, np.empty(0), np.empty((0, 0)))
+        return Moments.of_nothing()
     # Measuring from a typical row keeps large means from cancelling in the products.
     spaced = counted[:: -(-len(counted) // _SAMPLED)]
     top = weights.max()

@@ -1,7 +1,6 @@
 """Weighted means and scatter, in a form that can be merged without cancellation."""
 
 from collections.abc import Iterable
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,11 @@ class Moments(NamedTuple):
     total: float
     mean: Array
     scatter: Array
+
+    @classmethod
+    def of_nothing(cls) -> "Moments":
+        """Those of no rows, which leave any others as they are."""
+        return cls(0.0, np.empty(0), np.empty(0))
 
     @classmethod
     def of_columns(cls, tile: Array, weights: Array) -> "Moments":
@@ -38,11 +42,6 @@ class Moments(NamedTuple):
         scatter += self.scatter
         scatter += other.scatter
         return Moments(total, self.mean + step * (other.total / total), scatter)
-
-
-def merged(parts: Iterable[Moments]) -> Moments:
-    """The moments of several sets of rows together."""
-    return reduce(Moments.plus, parts)
 
 
 def joined(tiles: Iterable[tuple[int, Moments]]) -> Moments:

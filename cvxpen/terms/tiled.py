@@ -14,6 +14,7 @@ from cvxpen.terms.vectors import Array, Indices
 _TILE = 2**18  # entries
 _SIDE = 4096  # the most that a tile takes of the axis along which the array is stored
 _SPAN = 2**21  # entries of the rows from which columns are gathered at a time
+_GATHERING = 6  # the cost of gathering an entry, relative to reading it in its tile
 
 
 class Blocked(Matrix):
@@ -22,6 +23,10 @@ class Blocked(Matrix):
     @abstractmethod
     def column_moments(self, weights: Array) -> Moments:
         """The moments of each column alone, in one pass."""
+
+    def times(self, coefs: Array) -> Array:
+        used = np.flatnonzero(coefs.reshape(len(coefs), -1).any(axis=1))
+        return self.combine(used, coefs[used])
 
     def squares(self) -> Array:
         """Each column's sum of squares."""
@@ -66,19 +71,16 @@ class Tiled(Blocked):
             products[:, columns] += rows[:, run] @ tile
         return products
 
-    def times(self, coefs: Array) -> Array:
-        products = np.zeros((self.shape[0], *coefs.shape[1:]))
-        for run, columns, tile in self.tiles():
-            products[run] += tile @ coefs[columns]
-        return products
-
     def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
         part = self if rows is None else self.subset(rows)
-        if 2 * len(columns) > self.shape[1]:
-            return part.times(self._spread(columns, coefs))
-        products = np.empty((part.shape[0], *coefs.shape[1:]))
-        for run, tile in part._gathered(columns):
-            products[run] = tile @ coefs
+        products = np.zeros((part.shape[0], *coefs.shape[1:]))
+        if _GATHERING * len(columns) < self.shape[1]:
+            for run, tile in part._gathered(columns):
+                products[run] = tile @ coefs
+        else:
+            spread = self._spread(columns, coefs)
+            for run, own, tile in part.tiles():
+                products[run] += tile @ spread[own]
         return products
 
     def column_moments(self, weights: Array) -> Moments:

@@ -70,6 +70,14 @@ def test_folds_score_as_in_scikit_learn(change, splitter, shared, weights, monke
     assert_allclose(cv.fit().predict(X), refit.predict(X), atol=1e-5)
 
 
+def test_a_column_that_varies_only_in_its_last_digits_keeps_them():
+    X, y, _ = draw("gaussian", n=N, p=P)
+    far = X + 1e13 * (np.arange(P) == 0)
+    near = far - 1e13 * (np.arange(P) == 0)  # exactly
+    found, expected = (cvxpen.lasso(A, y).cv(LAMS, 2, tol=1e-12).fit() for A in (far, near))
+    assert_allclose(found.coef, expected.coef, atol=1e-7)
+
+
 def test_a_refit_still_asks_for_its_offset():
     X, y, _ = draw("gaussian", n=N, p=P)
     fit = cvxpen.lasso(X, y + X[:, 9], offset=X[:, 9]).cv(LAMS, 2, tol=1e-12).fit()
