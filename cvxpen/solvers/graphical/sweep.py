@@ -12,7 +12,7 @@ import numpy as np
 from cvxpen.solvers.graphical.column import Lasso, absorb, padded, solve_lasso
 from cvxpen.terms.compiled import inner, kernel
 from cvxpen.terms.rows import add_rows, aligned, find_large
-from cvxpen.terms.vectors import clear, dot
+from cvxpen.terms.vectors import clear, copy, dot
 
 _PANEL = 16  # New rows are copied into their columns this many at a time, to fill cache lines.
 _WORK_PER_CALL = 500_000_000
@@ -30,7 +30,8 @@ class Iterate(NamedTuple):
     coefficients: np.ndarray
     degrees: np.ndarray
     roots: np.ndarray  # √Θ[j, j]
-    column: np.ndarray  # Room for the column in hand, its violations and its working set.
+    column: np.ndarray  # Room for the column in hand: of W, of S, its violations and working set.
+    target: np.ndarray
     scores: np.ndarray
     members: np.ndarray
 
@@ -39,8 +40,9 @@ class Iterate(NamedTuple):
         p = len(W)
         # Unsigned indices spare the gathering loops their test for negative ones.
         neighbours, members = np.empty((p, p), np.uint32), np.empty(p + 1, np.uint32)
-        degrees, (roots, column, scores) = np.zeros(p, np.int64), aligned(3, p + -p % 8)[:, :p]
-        return cls(W, neighbours, np.empty((p, p)), degrees, roots, column, scores, members)
+        roots, column, target, scores = aligned(4, p + -p % 8)[:, :p]
+        regressions = neighbours, np.empty((p, p)), np.zeros(p, np.int64), roots
+        return cls(W, *regressions, column, target, scores, members)
 
 
 @kernel
@@ -56,7 +58,8 @@ def sweep(
     work, change, stale = 0, 0.0, first
     for j in range(first, p):
         limits = penalty[j % len(penalty)]
-        spent = _regress(S[j], limits, iterate, lasso, j, stale, tol)
+        copy(S[j], iterate.target)  # Read in one stream, it costs less than a few scattered misses.
+        spent = _regress(iterate.target, limits, iterate, lasso, j, stale, tol)
         residual = W[j, j]
         for a in range(iterate.degrees[j]):
             residual -= iterate.coefficients[a, j] * column[iterate.neighbours[a, j]]
