@@ -211,13 +211,17 @@ def stack(terms: Sequence[Affine]) -> Affine:
     """The entries of several maps, end to end."""
     if len(terms) == 1:
         return terms[0]
-    ends = np.cumsum([term.size for term in terms])
-    shape = (int(ends[-1]),)
-    linear = [
-        Affine(term.shape, 0.0, term.pieces).placed(np.arange(end - term.size, end), shape)
-        for term, end in zip(terms, ends)
-    ]
-    return Affine(shape, np.concatenate([t.offset for t in terms]), add(linear, shape).pieces)
+    gathered: dict[Source, list[tuple[Indices, Indices, Array]]] = {}
+    constant, start = np.zeros(sum(term.size for term in terms)), 0
+    for term in terms:
+        end = start + term.size
+        constant[start:end] = term.constant
+        for source, piece in term.pieces.items():
+            rows, index, scale = piece.spelled(end - start)
+            gathered.setdefault(source, []).append((rows + start, index, scale))
+        start = end
+    pieces = {s: Piece(*map(np.concatenate, zip(*parts))) for s, parts in gathered.items()}
+    return Affine(constant.shape, constant, pieces)
 
 
 def _merge(parts: list[Piece], size: int) -> Piece:

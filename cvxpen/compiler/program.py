@@ -27,7 +27,7 @@ class Entries(NamedTuple):
     def of(value: Any) -> "Entries":
         """The non-zero entries of an array."""
         flat = np.ravel(value)
-        index = np.flatnonzero(flat)
+        index = np.flatnonzero(flat != 0)
         return Entries(index, flat[index])
 
     def spread(self, shape: tuple[int, ...]) -> Array:

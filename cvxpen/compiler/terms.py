@@ -10,7 +10,7 @@ from cvxpen.compiler.reader import Lam, Reader
 from cvxpen.dsl import private
 from cvxpen.dsl.atoms import GroupNorms
 from cvxpen.dsl.trees import evaluate
-from cvxpen.terms.vectors import Array, Indices, boundaries
+from cvxpen.terms.vectors import Array, Indices
 
 FIXED = np.array([1.0, 0.0])  # a weight that does not move with lam
 
@@ -127,7 +127,7 @@ class Terms:
     def _add_norms(self, atom: Any, argument: Affine, weights: Array) -> None:
         if atom.size > 1:
             argument = argument.picked(self.reader.reduction(atom).ravel().argsort(kind="stable"))
-        starts = boundaries(np.full(atom.size, argument.size // atom.size))
+        starts = np.arange(atom.size + 1) * (argument.size // atom.size)
         self.terms.append(Term("norm2", argument, weights, atom, starts))
 
     def _add_extreme(self, atom: Any, weights: Array) -> None:

@@ -101,7 +101,9 @@ class CompositeProgram(Program):
         """The variables' entries, with those at a bound exactly on it."""
         box, entries = self.lowered.box, self.coordinates.entries(x)
         for limits in box.lower, box.upper:
-            np.copyto(entries, limits, where=np.abs(entries - limits) <= 1e-15 * np.abs(entries))
+            held = np.flatnonzero(np.isfinite(limits))
+            held = held[np.abs(entries[held] - limits[held]) <= 1e-15 * np.abs(entries[held])]
+            entries[held] = limits[held]
         return entries
 
     def _multipliers(self, audit: Audit, entries: Array) -> Values:

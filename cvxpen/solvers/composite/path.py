@@ -137,12 +137,12 @@ def _widened(audit: Audit, working: Mask, last: Mask | None) -> tuple[Mask, bool
         return everything, False, True
     kept = working | (x != 0) | (problem.direct.flat_labels >= 0)
     wanted = np.abs(problem.direct.prox(x + audit.step * audit.pull, audit.step)) * ~kept
-    room = max(int(np.count_nonzero(x != 0)), 50)
+    room = max(int(np.count_nonzero(x != 0)), 100)
     complete = np.count_nonzero(wanted > 0) <= room
-    if last is not None and last.sum() <= 2.5 * room and not ((kept | (wanted > 0)) & ~last).any():
+    if last is not None and last.sum() <= 3 * room and not ((kept | (wanted > 0)) & ~last).any():
         return last, False, True  # so that the Hessian is the same too
     if complete and wanted.any():  # those that nearly want to are likely to be next
-        eager = problem.direct.prox(x + 1.1 * audit.step * audit.pull, audit.step)
+        eager = problem.direct.prox(x + 1.2 * audit.step * audit.pull, audit.step)
         wanted = np.abs(eager) * ~kept + (wanted > 0) * np.abs(eager).max() + wanted
     keen = np.flatnonzero(wanted > 0)
     kept[keen[wanted[keen] >= np.sort(wanted[keen])[-room:].min(initial=np.inf)]] = True
