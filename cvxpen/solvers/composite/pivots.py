@@ -27,7 +27,7 @@ class Face(NamedTuple):
     levels: Array
     moves: Array  # what would take each level to the minimum on the face
     columns: Array  # the signed sum of the members' rows of the root
-    inverse: Array
+    inverse: Array  # each row is kept only as far as the end of the lanes that hold its diagonal
     scratch: Array
 
 
@@ -87,8 +87,9 @@ def split(
         places[k] += 1
         if k != ZERO:
             slacks[k] += pulls[j]
+    clear(slacks[count:])
+    _multiply(face.inverse, count, slacks, face.moves)
     for k in range(count):
-        face.moves[k] = dot(slacks[:count], face.inverse[k])
         error += slacks[k] ** 2 / face.sizes[k]
 
     parting, start = 0.0, 0
@@ -127,7 +128,6 @@ def _part(
     products, along = face.scratch[0, :width], face.scratch[1, :width]
     clear(column)
     clear(products)
-    clear(along)
     own = 0.0
     for j in members:
         add(face.signs[j], root[j], column)
@@ -137,8 +137,9 @@ def _part(
     slack -= dot(products, face.moves)
     if not slack > 0:
         return False
+    _multiply(face.inverse, new, products, along)
     for k in range(new):
-        along[k] = -dot(products, face.inverse[k])
+        along[k] = -along[k]
     pivot = max(dot(column, column) + own + dot(products, along), own / len(face.owners))
     for j in members:
         face.owners[j] = new
@@ -149,8 +150,7 @@ def _part(
         along[new] += along[old]
         add(-1.0, column, face.columns[old])
     add(slack / pivot, along, face.moves)
-    for k in range(new + 1):
-        add(along[k] / pivot, along, face.inverse[k])
+    _update(face.inverse, new + 1, 1 / pivot, along)
     return True
 
 
@@ -175,10 +175,10 @@ def walk(face: Face, count: int, totals: Array) -> int:
         upper, lower = ranked[met], ranked[met + 1] if met + 1 < count else ZERO
         along = face.scratch[0, : _LANES * (1 + (count - 1) // _LANES)]
         clear(along)
-        copy(face.inverse[upper, :count], along)
+        _add_row(face.inverse, count, upper, 1.0, along)
         give, closing, limit = along[upper], -moves[upper], np.inf
         if lower != ZERO:
-            add(-1.0, face.inverse[lower, :count], along)
+            _add_row(face.inverse, count, lower, -1.0, along)
             give, closing, above = along[upper] - along[lower], closing + moves[lower], 0
             for k in ranked[:met]:
                 above += sizes[k]
@@ -190,8 +190,7 @@ def walk(face: Face, count: int, totals: Array) -> int:
         if closing / give > limit:
             ranked[met], ranked[met + 1] = lower, upper
             continue
-        for k in range(count):
-            add(-along[k] / give, along, face.inverse[k])
+        _update(face.inverse, count, -1 / give, along)
         count -= 1
         for rank in range(met, count):
             ranked[rank] = ranked[rank + 1]
@@ -223,5 +222,31 @@ def _copy(face: Face, count: int, source: int, target: int) -> None:
     face.moves[target] = face.moves[source] if held else 0.0
     diagonal = inverse[source, source] if held else 0.0
     for k in range(count):
-        inverse[target, k] = inverse[k, target] = inverse[source, k] if held else 0.0
+        inverse[target, k] = inverse[k, target] = (
+            inverse[max(source, k), min(source, k)] if held else 0.0
+        )
     inverse[target, target] = diagonal
+
+
+@inner
+def _add_row(inverse: Array, count: int, row: int, factor: float, out: Array) -> None:
+    add(factor, inverse[row, :row], out)
+    for k in range(row, count):
+        out[k] += factor * inverse[k, row]
+
+
+@inner
+def _multiply(inverse: Array, count: int, vector: Array, out: Array) -> None:
+    clear(out)
+    for k in range(count):
+        row, edge, entry, total = inverse[k], k - k % _LANES, vector[k], 0.0
+        for i in range(edge):
+            total += row[i] * vector[i]
+            out[i] += row[i] * entry
+        out[k] += total + dot(vector[edge : edge + _LANES], row[edge:])
+
+
+@inner
+def _update(inverse: Array, count: int, factor: float, vector: Array) -> None:
+    for k in range(count):
+        add(factor * vector[k], vector[: k - k % _LANES + _LANES], inverse[k])
