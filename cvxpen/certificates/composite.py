@@ -43,10 +43,12 @@ class Audit:
         for (f, rows), z, y, extent in blocks:
             force = _length(y) or _length(point.descent) / (rows.row_norms.max() or 1.0)
             pairs.append(_paired(f, z, y, self._step(math.sqrt(len(z)) * extent, force)))
-        self.duals, self.slacks = [y for y, _ in pairs], [slack for _, slack in pairs]
+        self.duals, self.slacks = [y for _, y, _ in pairs], [slack for *_, slack in pairs]
         self.pull = point.pull(self.duals)
         self.step = self._step(_length(x), _length(self.pull))
-        self.subgradient, self.slack = _paired(problem.direct, x, self.pull, self.step)
+        self.stepped, self.subgradient, self.slack = _paired(
+            problem.direct, x, self.pull, self.step
+        )
         residual = self.pull - self.subgradient
         error = self._error + 4 * EPS * (np.abs(x) / self.step + np.abs(self.pull))
         self.residual = np.sign(residual) * np.maximum(np.abs(residual) - error, 0.0)
@@ -173,11 +175,11 @@ class Audit:
         return [y + change @ shares[k] if k in moved else y for k, y in enumerate(self.duals)]
 
 
-def _paired(function: Function, z: Array, y: Array, step: float) -> tuple[Array, float]:
-    """A true subgradient near y, and its Fenchel-Young gap with z."""
+def _paired(function: Function, z: Array, y: Array, step: float) -> tuple[Array, Array, float]:
+    """A point near z, a true subgradient there near y, and its Fenchel-Young gap with z."""
     near = function.prox(z + step * y, step)
     y = (z + step * y - near) / step
-    return y, abs(function.value(z) - function.value(near) - y @ (z - near))
+    return near, y, abs(function.value(z) - function.value(near) - y @ (z - near))
 
 
 def _inverse_hessian(point: Point) -> Solve | None:

@@ -89,9 +89,6 @@ def compile_problem(
     check_problem(problem, parameter)
     try:
         program = _specialise(problem, parameter)
-        reason = (
-            program.reason if isinstance(program, CompositeProgram) else "it accepts every term"
-        )
     except UnsupportedError as obstacle:
         if solver == "fast":
             raise UnsupportedError(
@@ -102,8 +99,9 @@ def compile_problem(
     if solver == "auto" and isinstance(program, CompositeProgram) and program.solver == "splitting":
         program.budget = measure(problem).splitting_budget
     if solver == "conic":
-        program, reason = ConicProgram(problem, parameter, program), "it was asked for"
-    return Compiled(problem, parameter, solver, program, reason)
+        conic = ConicProgram(problem, parameter, program)
+        return Compiled(problem, parameter, solver, conic, "it was asked for")
+    return Compiled(problem, parameter, solver, program, program.reason)
 
 
 def _specialise(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:

@@ -77,6 +77,11 @@ class Program(ABC):
     route = "fast"
     solver: str
 
+    @property
+    def reason(self) -> str:
+        """Why its solver was chosen."""
+        return "it accepts every term"
+
     @abstractmethod
     def describe(self) -> list[str]:
         """The terms that were read, a line each, for `explain`."""

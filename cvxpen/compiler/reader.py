@@ -41,10 +41,6 @@ class Reader:
             self._read[id(node)] = node, self._read_anew(node)  # the node keeps its id in use
         return self._read[id(node)][1]
 
-    def define(self, variable: cp.Variable, value: Affine) -> None:
-        """Read a variable as this map from now on."""
-        self._read[id(variable)] = variable, value
-
     def is_data(self, node: cp.Expression) -> bool:
         """Whether a node holds neither a variable nor the path's parameter."""
         if not node.args:

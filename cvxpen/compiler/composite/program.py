@@ -48,7 +48,6 @@ class CompositeProgram(Program):
 
     @property
     def reason(self) -> str:
-        """Why this solver, and not another composite one."""
         if self.solver == "active set":
             return "the loss is smooth, and the penalty is a sorted norm"
         if self.composite.smooth and not self.composite.coupled:
@@ -147,8 +146,7 @@ class CompositeProgram(Program):
         if settings.limited:
             return solution
         witness = self._witness(x, lam, settings)
-        direct, aim = witness.problem.direct, witness.point.x + witness.step * witness.pull
-        zeroed = direct.projected(np.where(direct.prox(aim, witness.step) == 0, 0.0, x))
+        zeroed = witness.problem.direct.projected(np.where(witness.stepped == 0, 0.0, x))
         audit, solver = _judged(zeroed, witness, settings.tol), solution.solver
         if not audit.certificate.ok:
             if solution.certificate.ok:

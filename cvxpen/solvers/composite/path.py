@@ -136,7 +136,7 @@ def _widened(audit: Audit, working: Mask, last: Mask | None) -> tuple[Mask, bool
     ):
         return everything, False, True
     kept = working | (x != 0) | (problem.direct.flat_labels >= 0)
-    wanted = np.abs(problem.direct.prox(x + audit.step * audit.pull, audit.step)) * ~kept
+    wanted = np.abs(audit.stepped) * ~kept
     room = max(int(np.count_nonzero(x != 0)), 100)
     complete = np.count_nonzero(wanted > 0) <= room
     if last is not None and last.sum() <= 3 * room and not ((kept | (wanted > 0)) & ~last).any():

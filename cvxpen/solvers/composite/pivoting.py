@@ -46,11 +46,13 @@ class Pivoting:
         self.x = self.root = self.ridge = np.empty(0)
 
     def __call__(self, model: Model, goal: Goal) -> Step:
-        left, hessian = model.direct.flat_labels < 0, model.hessian
-        if (affordable := min(_cost(model), goal.iterations)) > 20:
-            step = ProximalGradient()(model, goal._replace(iterations=int(affordable)))
-            if step.reached or affordable == goal.iterations:
+        left, hessian, spent = model.direct.flat_labels < 0, model.hessian, 0
+        if (cost := _cost(model)) > 20:
+            allowed = int(min(cost, goal.iterations))
+            step = ProximalGradient()(model, goal._replace(iterations=allowed))
+            if step.reached or allowed == goal.iterations or not goal.settings.time_left:
                 return step
+            spent, goal = step.iterations, goal._replace(iterations=goal.iterations - allowed)
         if not left.any() or model.direct.flats is None or hessian.root is None:
             return ProximalGradient()(model, goal)
 
@@ -63,7 +65,7 @@ class Pivoting:
         norm = model.direct.stages[0].function
         rounds, reached = self._descend(norm, quadratic.descent[left], goal)
         x[left], self.x = self.x, self.x if reached else np.empty(0)
-        return Step(quadratic.completed(x), [], rounds, reached)
+        return Step(quadratic.completed(x), [], spent + rounds, reached)
 
     def _take_root(self, quadratic: Eliminated, root: Array, left: Mask) -> None:
         """A root of the Hessian in the penalised coordinates, once the others are eliminated."""
