@@ -15,7 +15,7 @@ from cvxpen.terms.blocks import inverse
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
 
-_FIRST_TOL = 6e-3
+_FIRST_TOL = 6e-3  # It is relative to Θ's diagonal, which the first sweep has yet to find.
 _FORCING = 0.02  # Columns are solved to this share of the last sweep's change.
 _HASTY_SWEEPS = 25  # Sweeps can circle on an indefinite W, so it is tested this often.
 _SMALL = 64
@@ -45,19 +45,19 @@ def solve_block(
         # Most problems need neither a start that is known to be definite nor exact columns.
         try:
             start.begin(ascent, warm)
-            return _converge(ascent, hasty=True)
+            # After a short step along a path, the usual tolerance would leave the columns unmoved.
+            step = max(1 - warm.share, 0.01) if warm and warm.share < 1 else 1.0
+            return _converge(ascent, _FIRST_TOL * step, hasty=True)
         except Breakdown:
             start.make_definite(ascent)
-            return _converge(ascent, hasty=False)
+            return _converge(ascent, 1e-12, hasty=False)
     except (Breakdown, OutOfBudget):
         return _salvage(ascent)
 
 
-def _converge(ascent: Ascent, hasty: bool) -> Answer:
+def _converge(ascent: Ascent, column_tol: float, hasty: bool) -> Answer:
     """Sweep until certified. A check costs about a sweep, so it waits until it should pass."""
     problem, tol = ascent.problem, ascent.settings.tol
-    # The columns' tolerance is relative to Θ's diagonal, which the first sweep has yet to find.
-    column_tol = _FIRST_TOL if hasty else 1e-12
     # The entries' error is the gap's square root, so where sweeps cost next to nothing, overshoot.
     due, least, stalled = tol / 100 if len(problem) < _SMALL else tol, math.inf, 0
     while stalled < _PATIENCE:
