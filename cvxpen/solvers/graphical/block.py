@@ -60,6 +60,7 @@ def _converge(ascent: Ascent, column_tol: float, hasty: bool) -> Answer:
     problem, tol = ascent.problem, ascent.settings.tol
     # The entries' error is the gap's square root, so where sweeps cost next to nothing, overshoot.
     due, least, stalled = tol / 100 if len(problem) < _SMALL else tol, math.inf, 0
+    certified = False
     while stalled < _PATIENCE:
         ascent.step(column_tol)
         least, stalled = min(least, ascent.change), 0 if ascent.change < least else stalled + 1
@@ -67,9 +68,14 @@ def _converge(ascent: Ascent, column_tol: float, hasty: bool) -> Answer:
         likely_gap = ascent.change * min(ascent.rate / 2 or 1, 0.05)
         if likely_gap <= due or stalled % 20 == 19:
             answer = _judge(ascent, ascent.precision())
-            if answer.evidence.certificate(tol).ok:
-                return answer
-            excess = min(answer.evidence.gap / len(problem) / tol, 1e3)
+            # The gap is certified against p. Where the objective is less, try once for that too.
+            evidence, p = answer.evidence, len(problem)
+            goal = tol * min(max(abs(evidence.objective), p / 4), p) + evidence.rounding
+            if evidence.certificate(tol).ok:
+                if evidence.gap <= goal or certified:
+                    return answer
+                certified = True
+            excess = min(evidence.gap / goal, 1e3)
             due, column_tol = min(due, 1.4 * likely_gap / excess), column_tol / math.sqrt(excess)
         if (
             hasty
