@@ -6,10 +6,18 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from cvxpen.terms.compiled import compiled
+from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.vectors import Array, Four, Indices, add, dot, dot_four
 
 _SPARSE_COST = 4  # of an entry, relative to a dense one
+_LONG = 2048  # rows
+
+
+@inner
+def _next_nonzero(values: Array, start: int) -> int:
+    while start < len(values) and values[start] == 0:
+        start += 1
+    return start
 
 
 @compiled
@@ -91,6 +99,23 @@ class Columns(NamedTuple):
             for i in range(len(rows)):
                 out[rows[i]] += factor * values[i]
 
+    def next_four(self, factors: Array, start: int) -> tuple[int, int, int, int]:
+        """The next column with a factor, and three that can share its pass, or else itself.
+
+        Long columns are read much faster four at a time, since the other vector is read once.
+        """
+        a = b = c = d = _next_nonzero(factors, start)
+        if self.dense.shape[1] >= _LONG:
+            b = _next_nonzero(factors, a + 1)
+            c = _next_nonzero(factors, b + 1)
+            d = _next_nonzero(factors, c + 1)
+        if a < d < len(factors):
+            slot, first = self.slot, self.first
+            dense = (slot[a] | slot[b] | slot[c] | slot[d]) >= 0
+            if dense and first[a] == first[b] == first[c] == first[d]:
+                return a, b, c, d
+        return a, a, a, a
+
     # Only Python calls the rest.
 
     def total_work(self) -> int:
@@ -109,3 +134,44 @@ class Columns(NamedTuple):
             column = self.scale[j] * values, rows + self.first[j], [0, len(rows)]
             columns.append(sp.csc_array(column, (height, 1)))
         return sp.hstack(columns, format="csc")
+
+
+@inner
+def accumulate(columns: Columns, factors: Array, out: Array) -> None:
+    """out += Σ_j factors[j] a_j."""
+    dense, slot, scale, d = columns.dense, columns.slot, columns.scale, -1
+    while True:
+        a, b, c, d = columns.next_four(factors, d + 1)
+        if a >= len(factors):
+            return
+        if a == d:
+            columns.add(a, factors[a], out)
+            continue
+        p, q, r, s = dense[slot[a]], dense[slot[b]], dense[slot[c]], dense[slot[d]]
+        fp, fq = factors[a] * scale[a], factors[b] * scale[b]
+        fr, fs = factors[c] * scale[c], factors[d] * scale[d]
+        own = out[columns.first[a] :]
+        for i in range(len(p)):
+            own[i] += fp * p[i] + fq * q[i] + fr * r[i] + fs * s[i]
+
+
+@inner
+def correlate(columns: Columns, vector: Array, factors: Array) -> None:
+    """factors[j] *= a_j'vector. A column whose factor is zero is not read."""
+    dense, slot, scale, d = columns.dense, columns.slot, columns.scale, -1
+    while True:
+        a, b, c, d = columns.next_four(factors, d + 1)
+        if a >= len(factors):
+            return
+        if a == d:
+            factors[a] *= columns.dot(a, vector)
+            continue
+        p, q, r, s = dense[slot[a]], dense[slot[b]], dense[slot[c]], dense[slot[d]]
+        own, dp, dq, dr, ds = vector[columns.first[a] :], 0.0, 0.0, 0.0, 0.0
+        for i in range(len(p)):
+            dp += p[i] * own[i]
+            dq += q[i] * own[i]
+            dr += r[i] * own[i]
+            ds += s[i] * own[i]
+        for j, product in ((a, dp), (b, dq), (c, dr), (d, ds)):
+            factors[j] *= scale[j] * product

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, accumulate, correlate
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
@@ -189,21 +189,18 @@ def _gauge(
 
 def scores_of(problem: Restricted, residual: Array) -> Array:
     """a_j'residual for each column of a working set."""
-    columns, scores = problem.columns, np.empty(len(problem.columns.slot))
+    columns, scores = problem.columns, np.ones(len(problem.columns.slot))
     _correlate(columns, residual, scores)
     return scores
 
 
 @bare_kernel
 def _correlate(columns: Columns, residual: Array, scores: Array) -> None:
-    for j in range(len(scores)):
-        scores[j] = columns.dot(j, residual)
+    correlate(columns, residual, scores)
 
 
 @inner
 def predict(problem: Restricted, x: Array, eta: Array) -> None:
     """eta = offset + A x."""
     copy(problem.offset, eta)
-    for j in range(len(x)):
-        if x[j] != 0:
-            problem.columns.add(j, x[j], eta)
+    accumulate(problem.columns, x, eta)

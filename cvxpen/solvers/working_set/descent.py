@@ -9,13 +9,14 @@ from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED, F
 from cvxpen.solvers.working_set.line_search import advance, first_breakpoint
 from cvxpen.solvers.working_set.newton import excess, find_step, keep_free, linearise
 from cvxpen.solvers.working_set.preconditioner import extend, plan
-from cvxpen.solvers.working_set.room import FRESH, HIGH, LOW, SCALED, SCORES, Room, score
+from cvxpen.solvers.working_set.room import HIGH, LOW, SCALED, SCORES, Room
 from cvxpen.solvers.working_set.sweeps import sweep
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.losses import RESIDUAL
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Array, Indices, clear, copy
+from cvxpen.terms.vectors import Array, Indices, add, copy
 
 # What is known of a point: nothing, a place to start from, or all that this working set can give.
 BLANK, STARTED, SOLVED = range(3)
@@ -28,7 +29,7 @@ _MOST_STEPS = 100
 _FUTILE_STEPS = 5
 _RUNAWAY = 1e6  # an objective so many losses below zero is taken to be unbounded
 _WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
-_FORCING = 0.01  # where the model is not exact, solving it more closely than this is wasted
+_FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
 
 
 class Run(NamedTuple):
@@ -66,17 +67,17 @@ def descend(
         lowest = least_missed = last_gap = math.inf
         done = idle = slow = 0
         losses = 0.0
-        closeness, thorough, close = 0.0, False, False
+        closeness, thorough, close, scored = 0.0, False, False, False
         while True:
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
                 predict(problem, point.x, point.eta)
                 point.loss[0] = problem.loss.expand(point.eta, point.local)
-                clear(vectors[FRESH])
             # The dual point is feasible only if the unpenalised are optimal to rounding.
             for kind in range(LENGTHS if done else UNPENALISED + guessed, UNPENALISED + 1):
                 if kind != COORDINATES or thorough:
                     within = 0.0 if kind == UNPENALISED else closeness
-                    _newton(problem, point, face, room, factors[kind], kind, lam, within)
+                    _newton(problem, point, face, room, factors[kind], kind, lam, within, scored)
+                    scored = False
             # Near the end, what was well out stays out. If not, the certificate will say so.
             _score(columns, penalty, point, vectors, _WELL_OUT if close else 0.0)
             found = measure(problem, point, lam, 0.0)
@@ -99,7 +100,8 @@ def descend(
             thorough = turning > 0 and turning <= _SMALL_FACE * max(slow * 2, 1)
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
-            if not factored or done > 1 or _entering(penalty, point):
+            scored = factored and done <= 1 and not _entering(penalty, point)
+            if not scored:
                 sweeps = turns if turning and not thorough else 1
                 guessing = done < 3 and not close
                 sweep(
@@ -136,6 +138,7 @@ def _newton(
     kind: int,
     lam: float,
     tol: float,
+    scored: bool,
 ) -> None:
     """Step until the gradient on a face is within `tol` of the thresholds, or of rounding."""
     loss, columns, penalty, vectors = (
@@ -147,10 +150,10 @@ def _newton(
     count = find_face(face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam)
     exact = loss.quadratic() and kind != COORDINATES
     whole_steps, futile, least = 0, 0, math.inf
-    for _ in range(_MOST_STEPS):
+    for steps in range(_MOST_STEPS):
         count, work = keep_free(face, columns, count, point.x, vectors)
         keys = face.keys[:count]
-        linearise(face, columns, penalty, keys, point, vectors, lam, tol)
+        linearise(face, columns, penalty, keys, point, vectors, lam, tol, scored and steps == 0)
         before = excess(keys, vectors)
         futile, least = futile + (before > 0.9 * least), min(least, before)
         if before <= 1 or futile > _FUTILE_STEPS:
@@ -193,11 +196,15 @@ def _score(
     columns: Columns, penalty: Separable, point: Point, vectors: Array, faint: float
 ) -> None:
     """A'u, into the scores and the pull. Groups at zero with a gauge under `faint` keep theirs."""
+    scores, pull = vectors[SCORES], point.pull
     for g in range(len(point.gauges)):
-        if not (0 < point.gauges[g] < faint and penalty.length(g, point.x) == 0):
-            for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                score(columns, j, point, vectors)
-    copy(vectors[SCORES], point.pull)
+        wanted = not (0 < point.gauges[g] < faint and penalty.length(g, point.x) == 0)
+        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+            pull[j] = 1.0 if wanted else 0.0
+            scores[j] = 0.0 if wanted else scores[j]
+    correlate(columns, point.local[RESIDUAL], pull)
+    add(1.0, scores, pull)
+    copy(pull, scores)
 
 
 @inner

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, accumulate, correlate
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
@@ -29,6 +29,7 @@ class Face(NamedTuple):
     direction: Array  # how far each coordinate moves with its unknown
     ridge: Array  # the penalty's Hessian is diag(ridge) less the outer product of `radial` by group
     radial: Array
+    shares: Array  # an entry for each coordinate, to work in
 
 
 def empty_face(problem: Restricted) -> Face:
@@ -38,7 +39,7 @@ def empty_face(problem: Restricted) -> Face:
         size - len(penalty.weight), len(penalty.weight), problem.columns.total_work() // rows
     )
     keys, width, group, slot = np.zeros((4, size), np.intp)
-    return Face(keys, width, group, slot, np.empty((merging, rows)), *np.zeros((3, size)))
+    return Face(keys, width, group, slot, np.empty((merging, rows)), *np.zeros((4, size)))
 
 
 @inner
@@ -88,25 +89,28 @@ def find_face(
 def spread(face: Face, columns: Columns, keys: Indices, amounts: Array, out: Array) -> None:
     """out = the change in η that these amounts of the unknowns make."""
     clear(out)
+    clear(face.shares)
     for key in keys:
         if face.slot[key] >= 0:
             add(amounts[key], face.merged[face.slot[key]], out)
-            continue
-        for j in range(key, key + face.width[key]):
-            if face.direction[j] != 0:
-                columns.add(j, amounts[key] * face.direction[j], out)
+        for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
+            face.shares[j] = amounts[key] * face.direction[j]
+    accumulate(columns, face.shares, out)
 
 
 @inner
 def gather(face: Face, columns: Columns, keys: Indices, vector: Array, out: Array) -> None:
     """The adjoint of `spread`, added to out."""
+    clear(face.shares)
     for key in keys:
         if face.slot[key] >= 0:
             out[key] += dot(face.merged[face.slot[key]], vector)
-            continue
+        for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
+            face.shares[j] = face.direction[j]
+    correlate(columns, vector, face.shares)
+    for key in keys:
         for j in range(key, key + face.width[key]):
-            if face.direction[j] != 0:
-                out[key] += face.direction[j] * columns.dot(j, vector)
+            out[key] += face.shares[j]
 
 
 @inner

@@ -1,10 +1,10 @@
 """Moving a point along a step, as far as lowers the true objective."""
 
 from cvxpen.certificates.gap import Point, noise
-from cvxpen.solvers.working_set.room import CHANGE, FIRST, FRESH, HIGH, LOW, STEP, TRIAL, Room
+from cvxpen.solvers.working_set.room import CHANGE, FIRST, HIGH, LOW, STEP, TRIAL, Room
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.regression import Restricted
-from cvxpen.terms.vectors import EPS, Array, add, clear, copy
+from cvxpen.terms.vectors import EPS, Array, add, copy
 
 
 @inner
@@ -41,7 +41,6 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float) -> float:
         value, tilt = problem.penalty.sums(x, lam)
         if loss + value + tilt <= before:
             point.loss[0] = loss
-            clear(vectors[FRESH])
             copy(x, point.x)
             copy(eta, point.eta)
             for row in range(len(point.local)):

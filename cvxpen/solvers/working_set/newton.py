@@ -20,12 +20,12 @@ from cvxpen.solvers.working_set.room import (
     LOW,
     PRODUCT,
     SCALED,
+    SCORES,
     SEARCH,
     SECOND,
     STEP,
     STRICTNESS,
     Room,
-    score,
 )
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
@@ -70,10 +70,12 @@ def linearise(
     vectors: Array,
     lam: float,
     tol: float,
+    scored: bool,
 ) -> None:
     """Fill in the negative gradient, the reciprocal of what may stay of it, and the bend.
 
-    What may stay is `tol` of the unknown's threshold, or rounding.
+    What may stay is `tol` of the unknown's threshold, or rounding. If `scored`, the point has not
+    moved since its scores were taken.
     """
     x, residual, descent = point.x, point.local[RESIDUAL], vectors[DESCENT]
     level, typical = noise(columns.norm, point)[0] / 2, 0.05 * math.sqrt(dot(residual, residual))
@@ -86,14 +88,12 @@ def linearise(
         if g != face.group[key]:
             g, length = face.group[key], penalty.length(face.group[key], x)
         threshold = weight = at(penalty.weight, g, lam)
-        ridge = norm = 0.0
-        pull = dot(face.merged[face.slot[key]], residual) if face.slot[key] >= 0 else 0.0
+        ridge = norm = pull = 0.0
         for j in range(key, key + face.width[key]):
             share, slope = face.direction[j], penalty.norm_slope(g, j, x[j], length, lam)
             slope += at(penalty.ridge, j, lam) * x[j] + at(penalty.tilt, j, lam)
             descent[key] -= share * slope
-            if share != 0 and face.slot[key] < 0:
-                pull += share * score(columns, j, point, vectors)
+            pull += share * vectors[SCORES, j]
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)
             norm += abs(share) * columns.norm[j]
@@ -105,7 +105,9 @@ def linearise(
         vectors[STRICTNESS, key] = 1 / (
             rounding + tol * (threshold if threshold else typical * norm)
         )
-        descent[key] += pull
+        descent[key] += pull if scored else 0.0
+    if not scored:
+        gather(face, columns, keys, residual, descent)
 
 
 @inner

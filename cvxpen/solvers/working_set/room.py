@@ -6,16 +6,13 @@ import numpy as np
 
 from cvxpen.certificates.gap import Point
 from cvxpen.solvers.working_set.face import Face, empty_face
-from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inner
-from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array
 
-# Rows of `Room.by_coordinate`: a proposed step and the box that it is clipped to; A'u as last
-# computed, and whether the point is still the same; the point being tried; a Newton system.
-STEP, LOW, HIGH, SCORES, FRESH, TRIAL = range(6)
-DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE = range(6, 12)
+# Rows of `Room.by_coordinate`: a proposed step and the box that it is clipped to; A'u at the last
+# check; the point being tried; and the vectors of a Newton system.
+STEP, LOW, HIGH, SCORES, TRIAL, DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE = range(11)
 # Rows of `Room.by_row`: A times the step, two vectors of scratch, and four more from LANES on.
 CHANGE, FIRST, SECOND, LANES = range(4)
 
@@ -26,14 +23,6 @@ class Room(NamedTuple):
     by_coordinate: Array
     by_row: Array
     local: Array
-
-
-@inner
-def score(columns: Columns, j: int, point: Point, vectors: Array) -> float:
-    """a_j'u, computed at most once at each point."""
-    if not vectors[FRESH, j]:
-        vectors[SCORES, j], vectors[FRESH, j] = columns.dot(j, point.local[RESIDUAL]), 1.0
-    return vectors[SCORES, j]
 
 
 def make_room(problem: Restricted) -> tuple[Point, Face, Room]:
