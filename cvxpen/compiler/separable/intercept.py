@@ -66,7 +66,9 @@ def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Inte
 
 def _free(penalty: Separable) -> Array:
     unbounded = (penalty.lower == -np.inf) & (penalty.upper == np.inf)
-    return penalty.unpenalised(1.0) & unbounded & ~penalty.tilt.any(axis=1)
+    return (
+        penalty.unpenalised(1.0) & unbounded & (penalty.tilt[:, 0] == 0) & (penalty.tilt[:, 1] == 0)
+    )
 
 
 def constant_columns(design: Design, free: Array) -> tuple[Indices, Array] | None:

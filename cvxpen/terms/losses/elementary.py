@@ -7,17 +7,14 @@ import numpy as np
 from cvxpen.terms.compiled import inlined
 
 _LOG_2 = math.log(2)
-_EXPM1 = np.array([1 / math.factorial(k) for k in range(13, 0, -1)])
-_ATANH = 2 / np.arange(19, 0, -2)
+_EXPM1 = np.array([1 / math.factorial(k) for k in range(2, 14)])
+_ATANH = 2 / np.arange(1, 25, 2)
 
 
 @inlined
 def small_expm1(x: float) -> float:
     """exp x - 1, for |x| <= 0.35."""
-    total = 0.0
-    for k in range(len(_EXPM1)):
-        total = total * x + _EXPM1[k]
-    return total * x
+    return x + x * x * _series(x, _EXPM1)
 
 
 @inlined
@@ -33,10 +30,18 @@ def log1p(x: float) -> float:
     """log(1 + x), for a finite x >= 0."""
     power = (np.float64((1 + x) * math.sqrt(2)).view(np.int64) >> 52) - 1023
     near = (1 + x) * _power_of_two(-power) - 1 if power else x
-    ratio, total = near / (2 + near), 0.0
-    for k in range(len(_ATANH)):
-        total = total * (ratio * ratio) + _ATANH[k]
-    return total * ratio + np.int32(power) * _LOG_2
+    ratio = near / (2 + near)
+    return ratio * _series(ratio * ratio, _ATANH) + np.int32(power) * _LOG_2
+
+
+@inlined
+def _series(x: float, c: np.ndarray) -> float:
+    """Σ c_k x^k over twelve terms. A loop here could keep its caller's from vectorising."""
+    low = c[0] + x * (c[1] + x * (c[2] + x * c[3]))
+    middle = c[4] + x * (c[5] + x * (c[6] + x * c[7]))
+    high = c[8] + x * (c[9] + x * (c[10] + x * c[11]))
+    fourth = x * x * x * x
+    return low + fourth * (middle + fourth * high)
 
 
 @inlined
