@@ -14,7 +14,7 @@ import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.compiled import bare_kernel, inner
-from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, SPARE
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import EPS, Array, copy, dot, soft
@@ -132,7 +132,7 @@ class Evaluation(NamedTuple):
 
     x: Array
     eta: Array
-    local: Array
+    local: Array  # but for the loss's own row
     loss: Array
 
     @property
@@ -144,9 +144,9 @@ class Evaluation(NamedTuple):
 def evaluate(problem: Restricted, points: Array) -> Evaluation:
     """Compute each point's predictor, loss and residual from the point alone."""
     count, rows = len(points), len(problem.offset)
-    eta, local = np.empty((count, rows)), np.empty((count, LOCAL_ROWS, rows))
+    eta, local = np.empty((count, rows)), np.empty((count, SPARE, rows))
     evaluation = Evaluation(points, eta, local, np.empty((count, 1)))
-    _evaluate(problem, evaluation)
+    _evaluate(problem, evaluation, np.empty((LOCAL_ROWS, rows)))
     return evaluation
 
 
@@ -175,10 +175,12 @@ def transfer(own: Certificate, excess: float, witness: Certificate) -> Certifica
 
 
 @bare_kernel
-def _evaluate(problem: Restricted, points: Evaluation) -> None:
+def _evaluate(problem: Restricted, points: Evaluation, local: Array) -> None:
     for k in range(len(points.x)):
-        predict(problem, points.x[k], points.eta[k])
-        points.loss[k, 0] = problem.loss.expand(points.eta[k], points.local[k])
+        # Written straight into interleaved rows, the loss would not be vectorised.
+        points.loss[k, 0] = predict(problem, points.x[k], points.eta[k], local)
+        for row in range(SPARE):
+            copy(local[row], points.local[k, row])
 
 
 @bare_kernel

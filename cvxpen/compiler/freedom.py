@@ -76,8 +76,7 @@ def _inverse_root(ridge: Array, bends: Array, direction: Array, group: Indices) 
 def _curve_columns(
     problem: Restricted, x: Array, free: Indices, eta: Array, local: Array, A: Array, HA: Array
 ) -> None:
-    predict(problem, x, eta)
-    problem.loss.expand(eta, local)
+    predict(problem, x, eta, local)
     for k in range(len(free)):
         problem.columns.add(free[k], 1.0, A[k])
         problem.loss.curve(local, A[k], HA[k])

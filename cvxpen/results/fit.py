@@ -20,7 +20,7 @@ from cvxpen.results.plots import plot_bars, plot_conditions, plot_curves
 from cvxpen.results.survival import Baseline
 from cvxpen.results.table import Table, labels
 from cvxpen.terms.matrices import Matrix
-from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
+from cvxpen.terms.vectors import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,13 +287,17 @@ class CoefficientPath(Path[Fit]):
     @cached_property
     def sparse_coefs(self) -> sp.csr_array:
         """The coefficients as a sparse matrix, with a row for each lam, flattened in C order."""
-        layout, (indices, values) = self[0]._layout, zip(*(fit._parts for fit in self))
-        starts = boundaries(np.array([len(index) for index in indices]))
-        stored = np.concatenate(values), layout.positions_of(np.concatenate(indices)), starts
-        coefs = sp.csr_array(stored, (len(self), layout.schema.size * layout.width))
-        coefs.sum_duplicates()
+        layout, (values, positions, lams) = self[0]._layout, self._entries()
+        shape = len(self), layout.schema.size * layout.width
+        coefs = sp.csr_array((values, (lams, positions)), shape)
         coefs.eliminate_zeros()
         return coefs
+
+    def _entries(self) -> tuple[Array, Indices, Indices]:
+        """Every part that is not zero, its position among the coefficients, and that of its lam."""
+        indices, values = zip(*[fit._parts for fit in self._fits])
+        lams = np.arange(len(self)).repeat([len(index) for index in indices])
+        return np.concatenate(values), self[0]._layout.positions_of(np.concatenate(indices)), lams
 
     @property
     def coefs(self) -> Array:
@@ -334,10 +338,11 @@ class CoefficientPath(Path[Fit]):
 
     def apply(self, matrix: Matrix, rows: Indices | None = None) -> Array:
         """intercept + X[rows] @ coef for each lam. Only the columns that are used are read."""
-        layout, count = self[0]._layout, len(self)
-        used = np.unique(self.sparse_coefs.indices // layout.width).astype(np.intp)
-        entries = ranges(used * layout.width, np.full(len(used), layout.width))
-        coefs = self.sparse_coefs[:, entries].toarray().reshape(count, len(used), layout.width)
-        by_column = coefs.swapaxes(0, 1).reshape(len(used), count * layout.width)
+        layout, count, (values, positions, lams) = self[0]._layout, len(self), self._entries()
+        (features, outputs), across = np.divmod(positions, layout.width), count * layout.width
+        present = np.bincount(features) > 0
+        used = np.flatnonzero(present)
+        places = (present.cumsum() - 1)[features] * across + lams * layout.width + outputs
+        by_column = np.bincount(places, values, len(used) * across).reshape(-1, across) + 0.0
         eta = matrix.combine(used, by_column, rows).reshape(-1, count, *layout.family.shape)
         return np.add(eta.swapaxes(0, 1), self.intercepts[:, None], order="C")

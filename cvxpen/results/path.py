@@ -1,6 +1,6 @@
 """Fits along a grid of lams."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -101,6 +101,9 @@ class Path(Sequence[FitType]):
     def __getitem__(self, index: slice) -> list[FitType]: ...
     def __getitem__(self, index: int | slice) -> FitType | list[FitType]:
         return self._fits[index]
+
+    def __iter__(self) -> Iterator[FitType]:
+        return iter(self._fits)
 
     def __len__(self) -> int:
         return len(self._fits)

@@ -200,7 +200,8 @@ def _correlate(columns: Columns, residual: Array, scores: Array) -> None:
 
 
 @inner
-def predict(problem: Restricted, x: Array, eta: Array) -> None:
-    """eta = offset + A x."""
+def predict(problem: Restricted, x: Array, eta: Array, local: Array) -> float:
+    """Set eta = offset + A x, and expand the loss there."""
     copy(problem.offset, eta)
     accumulate(problem.columns, x, eta)
+    return problem.loss.expand(eta, local)

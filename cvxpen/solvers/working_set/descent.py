@@ -70,8 +70,7 @@ def descend(
         closeness, thorough, close, scored = 0.0, False, False, False
         while True:
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
-                predict(problem, point.x, point.eta)
-                point.loss[0] = problem.loss.expand(point.eta, point.local)
+                point.loss[0] = predict(problem, point.x, point.eta, point.local)
             # The dual point is feasible only if the unpenalised are optimal to rounding.
             for kind in range(LENGTHS if done else UNPENALISED + guessed, UNPENALISED + 1):
                 if kind != COORDINATES or thorough:
