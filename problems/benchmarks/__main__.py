@@ -60,6 +60,7 @@ def command_line(names: Sequence[str]) -> argparse.ArgumentParser:
     option("--clock", choices=CLOCKS, help="cpu is steadier on a busy machine (%(default)s)")
     option("--timeout", type=float, help="seconds allowed to one fit of a peer (%(default)s)")
     option("--data", type=Path, metavar="DIR", help="folder of the real data sets")
+    option("--plot", type=Path, metavar="FILE", help="where to save a picture of the times")
     option("--adelie-python", metavar="PATH", help="interpreter that has adelie (this one)")
     option("--rscript", metavar="PATH", help="interpreter of the R peers (%(default)s)")
     option("--peers", nargs="*", choices=drivers(), help="only these; none if left empty (all)")
@@ -78,7 +79,11 @@ def run(
         growth = [growth_table(jobs, settings)] if jobs and not settings.peers_only else []
     sections = [report.heading(results, settings)]
     if results:
-        sections += [report.speed_table(results), report.peer_list(results)]
+        sections += [
+            part(results) for part in (report.speed_table, report.overview, report.peer_list)
+        ]
+    if results and settings.plot:
+        report.plot(results, settings.plot)
     if skipped:
         sections.append(f"Skipped for want of `--data`: {', '.join(skipped)}.")
     if measured:

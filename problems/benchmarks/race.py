@@ -60,6 +60,20 @@ class Result:
             return None
         return float(np.max(np.abs(run.objectives / self.best - 1)))
 
+    @property
+    def rival(self) -> Run | None:
+        """The fastest peer at equal accuracy. If there is none, or the target says so, at defaults."""
+        return fastest(self.defaults if self.at_defaults else self.equals)
+
+    @property
+    def at_defaults(self) -> bool:
+        return self.case.target_at_defaults or not self.equals
+
+    @property
+    def speedup(self) -> float:
+        """How many times as fast as `rival` cvxpen is; NaN if either did not run."""
+        return self.rival.seconds / self.ours.seconds if self.rival and self.ours else math.nan
+
     def is_accurate(self, run: Run | None) -> bool:
         return run is not None and (error := self.error(run)) is not None and error <= ACCURACY
 

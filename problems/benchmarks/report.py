@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from statistics import geometric_mean
 
+import numpy as np
 from threadpoolctl import threadpool_info
 
 from problems.benchmarks.limits import Limit
@@ -14,6 +16,7 @@ from problems.benchmarks.race import ACCURACY, Result, Run, fastest
 from problems.benchmarks.settings import Settings
 
 BLANK = "–"
+NOTICEABLE = 0.01  # seconds
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -48,7 +51,37 @@ def heading(results: Sequence[Result], settings: Settings) -> str:
 def speed_table(results: Sequence[Result]) -> str:
     columns = ["Case", "cvxpen (error)", "Fastest peer at its defaults (error)", "Ratio"]
     columns += ["Fastest peer at equal accuracy", "Ratio", "Target"]
-    return table(columns, map(speed_row, results))
+    ordered = sorted(results, key=lambda result: np.nan_to_num(result.speedup))
+    return table(columns, map(speed_row, ordered))
+
+
+def overview(results: Sequence[Result]) -> str:
+    """The geometric mean of the grid's ratios, and the rows in which a peer wins by a margin."""
+    raced = [result for result in results if result.speedup > 0]
+    cells = [result.speedup for result in raced if result.case.name.startswith("grid-")]
+    lost = [r.case.name for r in raced if r.speedup < 1 and r.rival.seconds > NOTICEABLE]
+    mean = f"Geometric mean of {len(cells)} grid cells: {geometric_mean(cells or [1]):.1f}×. "
+    losses = f"Slower than a peer that takes over {NOTICEABLE:g} s: {', '.join(lost) or 'none'}."
+    return mean * bool(cells) + losses
+
+
+def plot(results: Sequence[Result], file: Path) -> None:
+    """Draw each row's time against its rival's."""
+    from matplotlib.figure import Figure
+
+    ax = Figure((7, 5.5), layout="constrained").subplots()
+    for at_defaults, label, marker in (False, "equal accuracy", "o"), (True, "its defaults", "^"):
+        chosen = [r for r in results if r.speedup > 0 and r.at_defaults == at_defaults]
+        times = [r.rival.seconds for r in chosen], [r.ours.seconds for r in chosen]
+        ax.scatter(*times, s=22, marker=marker, alpha=0.75, label=f"peer at {label}")
+    ax.set(xscale="log", yscale="log", xlabel="fastest peer, seconds", ylabel="cvxpen, seconds")
+    span = np.array(ax.set_xlim(ax.get_xlim()))
+    ax.set_ylim(ax.get_ylim())
+    for factor, style in (1, "-"), (3, "--"), (30, ":"):
+        label = f"cvxpen {factor}× as fast" if factor > 1 else "equal time"
+        ax.plot(span, span / factor, style, color="grey", linewidth=1, label=label)
+    ax.legend(loc="upper left")
+    ax.figure.savefig(file, dpi=110)
 
 
 def speed_row(result: Result) -> list[str]:
@@ -80,16 +113,14 @@ def ratio(peer: Run | None, ours: Run | None) -> str:
 def verdict(result: Result) -> str:
     """The target, marked if missed. With no peer at equal accuracy, it is held to the defaults."""
     case, ours = result.case, result.ours
-    at_defaults = case.target_at_defaults or not result.equals
-    rival = fastest(result.defaults if at_defaults else result.equals)
     text = f"{case.target:g}×" if case.target else BLANK
-    if case.target and rival and at_defaults:
+    if case.target and result.rival and result.at_defaults:
         text += " at defaults"
     if ours and not (result.error(ours) or 0) <= ACCURACY:
         return f"{text} **missed: objectives differ**"
     if ours and case.claimed and not result.equals:
         text += " (objectives not confirmed by a peer)"
-    if case.target and ours and rival and rival.seconds < case.target * ours.seconds:
+    if case.target and result.speedup < case.target:
         return f"{text} **missed**"
     return text
 

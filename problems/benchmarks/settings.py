@@ -18,6 +18,7 @@ class Settings:
     clock: str = "wall"
     timeout: float = 300.0
     data: Path | None = None
+    plot: Path | None = None
     adelie_python: str = sys.executable
     rscript: str = "Rscript"
     peers: Sequence[str] | None = field(default=None, hash=False)

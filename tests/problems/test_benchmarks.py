@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cvxpen import Certificate
 from problems.benchmarks import formulas, peer, report
 from problems.benchmarks.__main__ import main
-from problems.benchmarks.case import Case, discover
+from problems.benchmarks.case import Case, discover, read_path
+from problems.benchmarks.cases import grid, linear
 from problems.benchmarks.peers import _exchange as exchange
 from problems.benchmarks.race import Result, Run, race
 from problems.benchmarks.scaling import JOBS, Job
@@ -134,8 +135,39 @@ def test_a_missed_target_is_marked(seconds, verdict):
     assert report.verdict(result) == verdict
 
 
+def test_the_overview_averages_the_grid_and_names_the_losses(tmp_path):
+    def result(name, ours, theirs):
+        equals = {"rival": Run("rival", [theirs], None)}
+        case = replace(toy_case([]), name=name)
+        return Result(case, (2, 2), Run("cvxpen", [ours], None), equals=equals)
+
+    results = [result("grid-a", 1, 32), result("grid-b", 0.002, 0.001), result("c", 2, 1)]
+    assert report.overview(results) == (
+        "Geometric mean of 2 grid cells: 4.0×. Slower than a peer that takes over 0.01 s: c."
+    )
+    assert report.speed_table(results).splitlines()[-1].startswith("| grid-a")
+    report.plot(results, tmp_path / "times.png")
+    assert (tmp_path / "times.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("family", ["poisson", "huber", "cox", "multinomial", "responses"])
+def test_the_formulas_agree_with_cvxpen_in_every_family(family):
+    inputs = grid.cell_inputs(replace(ONCE, scale=0.4), ["group", family, "path", "small"])
+    model, lams = linear.declare(inputs), inputs["lams"][[0, 30]]
+    assert_allclose(lams[0], model.lam_max)
+    path = model.path(lams)
+    found = formulas.objective(inputs | {"lams": lams}, read_path(path))
+    assert_allclose(np.diff(found), np.diff(path.objectives))  # they differ by a constant
+
+
 @pytest.mark.parametrize(
-    ("name", "rival"), [("elastic-net", "scikit-learn"), ("plain-group-lasso", "clarabel")]
+    ("name", "rival"),
+    [
+        ("elastic-net", "scikit-learn"),
+        ("plain-group-lasso", "clarabel"),
+        ("grid-net-gaussian-plain-tall", "scikit-learn"),
+        ("grid-lasso-responses-estimator-square", "scikit-learn"),
+    ],
 )
 def test_cvxpen_and_a_peer_fit_the_same_model(name, rival):
     result = race(CASES[name], replace(ONCE, scale=0.05, peers=[rival]))

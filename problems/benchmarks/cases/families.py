@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-import cvxpen
 from problems.benchmarks import formulas, workloads
 from problems.benchmarks.case import Answer, Case, Inputs
+from problems.benchmarks.cases import staged
 from problems.benchmarks.cases.linear import path_case
 from problems.benchmarks.settings import Settings
 
@@ -28,12 +28,8 @@ def two_views(settings: Settings) -> Inputs:
     # Alternate columns are correlated, so the two views have something to agree on.
     first, second = X[:, ::2].copy(), X[:, 1::2].copy()
     lams = np.abs(X.T @ y).max() / len(y) * np.geomspace(1, 0.01, 100)
-    return {"first": first, "second": second, "y": y, "rho": 0.5, "lams": lams}
-
-
-def fit_views(inputs: Inputs) -> Any:
-    views = [inputs["first"], inputs["second"]]
-    return cvxpen.cooperative(views, inputs["y"], rho=inputs["rho"]).path(inputs["lams"])
+    model = {"method": "cooperative", "family": "gaussian", "rho": 0.5, "lams": lams}
+    return {"first": first, "second": second, "y": y} | model
 
 
 def views_objective(inputs: Inputs, answer: Answer) -> np.ndarray:
@@ -60,7 +56,7 @@ CASES = [
     Case(
         name="cooperative",
         inputs=two_views,
-        fit=fit_views,
+        fit=staged.fit,
         objective=views_objective,
         peers=["multiview"],
         target=3,

@@ -1,5 +1,6 @@
 """Cross-validation, and the methods that are fitted in stages."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,6 @@ def folded(settings: Settings) -> Inputs:
     return formulas.with_grid(model)
 
 
-def cross_validate(inputs: Inputs) -> Any:
-    model = cvxpen.lasso(inputs["X"], inputs["y"])
-    return model.cv(inputs["lams"], inputs["folds"])
-
-
 def univariate(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's intercept and slope, and its leave-one-out predictions."""
     centred = X - X.mean(axis=0)
@@ -39,7 +35,8 @@ def univariate(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
 def guided(settings: Settings) -> Inputs:
     X, y, _ = workloads.regression(settings.seed, *settings.scaled(500, 20_000))
     lam_max = ((y - y.mean()) @ univariate(X, y)[2]).max() / len(y)
-    return {"X": X, "y": y, "lams": lam_max * np.geomspace(1, 0.01, 100)}
+    model = {"X": X, "y": y, "method": "unilasso", "family": "gaussian"}
+    return model | {"lams": lam_max * np.geomspace(1, 0.01, 100)}
 
 
 def stage_two(inputs: Inputs, answer: Answer) -> np.ndarray:
@@ -71,12 +68,50 @@ def pretrain(inputs: Inputs) -> Any:
     return model.cv(grid={"pretrain": inputs["grid"]}) if "grid" in inputs else model.solve()
 
 
+def usual(settings: Settings, method: str, family: str, n: int, p: int, cv: bool) -> Inputs:
+    """Data for uniLasso or for two views. The peers' objectives differ from ours, or are hidden."""
+    rng, (n, p) = np.random.default_rng(settings.seed), settings.scaled(n, p)
+    X = workloads.design(rng, n, p, 0.5)
+    inputs = {"X": X, "y": workloads.draw(rng, X, family), "method": method, "family": family}
+    if method == "cooperative":
+        inputs |= {"first": X[:, ::2].copy(), "second": X[:, 1::2].copy(), "rho": 0.5}
+    lams = declare(inputs).lam_max * np.geomspace(1, 0.01, 100)
+    return inputs | {"lams": lams} | ({"folds": np.arange(n) % 10} if cv else {})
+
+
+def declare(inputs: Inputs) -> Any:
+    data = [inputs["first"], inputs["second"]] if "rho" in inputs else inputs["X"]
+    return getattr(cvxpen, inputs["method"])(data, inputs["y"], family=inputs["family"])
+
+
+def fit(inputs: Inputs) -> Any:
+    model, lams = declare(inputs), inputs["lams"]
+    return model.cv(lams, inputs["folds"]) if "folds" in inputs else model.path(lams)
+
+
+def cell(method: str, family: str, interface: str, shape: str, n: int, p: int) -> Case:
+    return Case(
+        name=f"grid-{method}-{family}-{interface}-{shape}",
+        inputs=partial(usual, method=method, family=family, n=n, p=p, cv=interface == "cv"),
+        fit=fit,
+        peers=["multiview" if method == "cooperative" else "uniLasso"],
+    )
+
+
 CASES = [
-    Case(name="cv-lasso", inputs=folded, fit=cross_validate, peers=["glmnet"], target=3),
+    cell("unilasso", "gaussian", "cv", "wide", 250, 5000),
+    cell("unilasso", "gaussian", "path", "tall", 10_000, 100),
+    cell("unilasso", "binomial", "path", "wide", 250, 5000),
+    cell("unilasso", "cox", "path", "small", 200, 50),
+    cell("cooperative", "gaussian", "cv", "small", 200, 50),
+    cell("cooperative", "gaussian", "path", "tall", 10_000, 100),
+    cell("cooperative", "binomial", "path", "small", 200, 50),
+    cell("cooperative", "poisson", "path", "small", 200, 50),
+    Case(name="cv-lasso", inputs=folded, fit=fit, peers=["glmnet"], target=3),
     Case(
         name="unilasso",
         inputs=guided,
-        fit=lambda inputs: cvxpen.unilasso(inputs["X"], inputs["y"]).path(inputs["lams"]),
+        fit=fit,
         objective=stage_two,
         peers=["uniLasso"],
         target=8,
