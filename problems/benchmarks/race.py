@@ -62,7 +62,7 @@ class Result:
 
     @property
     def rival(self) -> Run | None:
-        """The fastest peer at equal accuracy. If there is none, or the target says so, at defaults."""
+        """The fastest peer at equal accuracy; at defaults if there is none, or the case says so."""
         return fastest(self.defaults if self.at_defaults else self.equals)
 
     @property
