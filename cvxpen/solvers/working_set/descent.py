@@ -96,7 +96,8 @@ def descend(
             if finished or budget <= 0:
                 break
             turning = _turning(penalty, point.x, lam)
-            thorough = turning > 0 and turning <= _SMALL_FACE * max(slow * 2, 1)
+            # A step in all coordinates is taken once slow rounds have cost as much as it would.
+            thorough = turning > 0 and (turning / _SMALL_FACE) ** 3 <= max(8 * slow * slow, 1)
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
             scored = factored and done <= 1 and not _entering(penalty, point)

@@ -22,8 +22,8 @@ _SMALL = 2**15  # entries of a design that is not worth screening
 _STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
 _LONGEST_RUN = 32
 _NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
-_FAR = 1.05  # a gauge outside the working set that shows it to be badly wrong
-_ROUGH = 1e-2  # the tolerance while it is
+_FAR = 1.2  # a gauge outside the working set that shows it to be badly wrong
+_ROUGH = 0.05  # the tolerance while it is
 _FIRST_GROUPS = 64
 _HELD_ENTRIES = 2**20  # of the predictors of the lams in hand
 _FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
@@ -117,7 +117,7 @@ class _Path:
         everything = len(self.groups) == self.problem.features.count
         support = self.groups if everything else self._support()
         evaluation = evaluate(self.restricted, points)
-        self.wanted = max(self.wanted, 3 * len(support))
+        self.wanted = max(self.wanted, 2 * len(support))
         scan = Scan(np.zeros(len(lams)), self.groups[:0], lams[:0])
         if not everything:
             scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
