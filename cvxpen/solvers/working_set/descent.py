@@ -23,6 +23,7 @@ BLANK, STARTED, SOLVED = range(3)
 
 _PATIENCE = 30  # rounds without progress before giving up
 _SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
+_MOST_SLOW = 20  # rounds; a face so large goes without a factor, and costs no more
 _MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved for again
 _WELL_OUT = 0.9  # a gauge
 _MOST_STEPS = 100
@@ -97,7 +98,8 @@ def descend(
                 break
             turning = _turning(penalty, point.x, lam)
             # A step in all coordinates is taken once slow rounds have cost as much as it would.
-            thorough = turning > 0 and (turning / _SMALL_FACE) ** 3 <= max(8 * slow * slow, 1)
+            price = min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW) * (turning > _SMALL_FACE)
+            thorough = turning > 0 and slow >= price
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
             scored = factored and done <= 1 and not _entering(penalty, point)
