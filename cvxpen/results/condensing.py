@@ -30,9 +30,13 @@ _WORTHWHILE = 2**17  # entries
 _HELD = 2**25  # entries of all the folds' Gram matrices
 
 
-def condensed(sample: "Sample") -> "Sample":
-    """The short form of a sample on disk or on a cluster, made in one pass; or else the sample."""
-    if not (sample.matrix.out_of_core and _is_tall(sample, 1)):
+def condensed(sample: "Sample", in_memory: bool) -> "Sample":
+    """The short form of a sample on disk or on a cluster, made in one pass; or else the sample.
+
+    The compiler does the same for plain least squares in memory. Other losses ask for `in_memory`.
+    """
+    wanted = sample.matrix.out_of_core or (in_memory and _is_large(sample.matrix))
+    if not (wanted and _is_tall(sample, 1)):
         return sample
     (n, p), data = sample.matrix.shape, (*_columns(sample), sample.weights)
     on_cluster = any(isinstance(matrix, Distributed) for matrix in data[0])
@@ -46,8 +50,7 @@ def condensed(sample: "Sample") -> "Sample":
 def condensed_folds(sample: "Sample", folds: list[Fold]) -> "list[Sample] | None":
     """The short form of each fold's training rows and then of all rows, made in one pass."""
     (n, p), weights = sample.matrix.shape, sample.weights
-    in_memory = sample.matrix.entries == n * p >= _WORTHWHILE
-    if not (sample.matrix.out_of_core or in_memory) or len(folds) * p * p > _HELD:
+    if not (sample.matrix.out_of_core or _is_large(sample.matrix)) or len(folds) * p * p > _HELD:
         return None
     counted, cells = np.count_nonzero(weights), fold_numbers(folds, n) + 1
     disjoint = sum(len(fold.held) for fold in folds) == np.count_nonzero(cells)
@@ -75,6 +78,11 @@ def _root(moments: Moments, *data: Any) -> Array | None:
     spreads = np.sqrt(np.abs(moments.scatter.diagonal()) / moments.total)
     drowned = (spreads > 0) & (np.abs(moments.mean) > _FARTHEST * spreads)
     return None if drowned.any() else trusted_root(moments, *data)
+
+
+def _is_large(matrix: Matrix) -> bool:
+    """Whether it is dense, and worth condensing."""
+    return matrix.entries == matrix.shape[0] * matrix.shape[1] >= _WORTHWHILE
 
 
 def _is_tall(sample: "Sample", folds: int) -> bool:

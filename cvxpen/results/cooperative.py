@@ -53,6 +53,8 @@ class CooperativeModel(LinearModel):
     so no view is centred or copied, and their sum is the intercept.
     """
 
+    _condenses = True
+
     def __init__(self, sample: Sample, penalty: Penalise, lam: float | None, rho: float) -> None:
         self._rho = rho
         self._runs = list(cast(Views, sample.schema).runs.values())

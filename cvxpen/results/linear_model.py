@@ -61,6 +61,8 @@ class Sample:
 class LinearModel(CoefficientModel):
     """Minimise F(offset + b0 + Xβ) + lam · penalty(β). `Layout` explains `groups` and `latent`."""
 
+    _condenses = False
+
     def __init__(
         self,
         method: str,
@@ -75,7 +77,7 @@ class LinearModel(CoefficientModel):
         self._sample, self._declaration = sample, (penalty, None, groups, latent, constraints)
         has_offset = sample.offset is not None
         layout = Layout(method, sample.schema, sample.family, groups, latent, has_offset)
-        self._declared = condensed(sample)  # the rows that the problem is written on
+        self._declared = condensed(sample, self._condenses)  # the rows that are declared
         coefficients = Coefficients(layout, sample.limits, self._declared.spreads())
         loss, intercept = self._loss(coefficients)
         super().__init__(coefficients, loss, penalty, lam, constraints, intercept)

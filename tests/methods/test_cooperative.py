@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Lasso
 
 import cvxpen
 from tests.references import assert_matches, cases, declare
@@ -50,6 +51,19 @@ def test_matches_clarabel_on_centred_views(kind, seed, rho):
     assert fit.objective == pytest.approx(optimum, abs=2e-6)
     assert_allclose(fit.contributions(views).T, [f.value for f in parts], atol=2e-3)
     assert model.certify(fit.coef, fit.intercept).ok
+
+
+def test_tall_views_match_a_lasso_on_the_stacked_rows():
+    rng, n, rho = np.random.default_rng(0), 20_000, 0.7
+    A, B = rng.standard_normal((2, n, 4)) + rng.standard_normal((n, 1)) + 3
+    y = A[:, 0] - B[:, 1] + rng.standard_normal(n)
+    fit = cvxpen.cooperative([A, B], y, rho=rho, lam=0.02).solve(tol=1e-12)
+    a, b = A - A.mean(axis=0), B - B.mean(axis=0)
+    stacked = np.block([[a, b], [rho**0.5 * a, -(rho**0.5) * b]]), np.r_[y - y.mean(), 0 * y]
+    peer = Lasso(0.01, fit_intercept=False, tol=1e-13, max_iter=10**5).fit(*stacked)
+    assert_allclose(fit.coef, peer.coef_, atol=1e-7)
+    assert fit.predict([A, B]).mean() == pytest.approx(y.mean())
+    assert_allclose(fit.contributions([A, B]).mean(axis=0), 0, atol=1e-10)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "binomial", "poisson"])

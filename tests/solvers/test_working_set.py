@@ -152,3 +152,16 @@ def test_near_copies_of_groups_do_not_stall_it():
     halved = cvxpen.glinternet(X[:, :20], y).path(path.lams)
     assert all(certificate.ok for certificate in path.certificates)
     assert (path.objectives <= halved.objectives * (1 + 1e-5)).all()
+
+
+@pytest.mark.parametrize("seed", [6, 7, 10])
+def test_a_group_next_to_its_kink_does_not_stall_its_copy(seed):
+    rng = np.random.default_rng(seed)
+    X = workloads.design(rng, 30, 8, corr=0.9999, factor=3)
+    y, factors = workloads.draw(rng, X, "huber"), [0, 0, 1, 1, 1, 1, 1, 1]
+    options = {"family": "huber", "fit_intercept": False, "penalty_factor": factors}
+    twice = cvxpen.overlapping_group_lasso(X, y, groups=[range(8), range(8)], **options)
+    path = twice.path(n_lams=10, lam_min_ratio=0.01)
+    once = cvxpen.group_lasso(X, y, groups=[range(8)], **options).path(path.lams)
+    assert all(certificate.ok for certificate in path.certificates)
+    assert_allclose(path.objectives, once.objectives, rtol=2e-6)

@@ -67,7 +67,7 @@ def descend(
         lam, tol = run.lams[k], run.tols[k]
         lowest = least_missed = last_gap = math.inf
         done = idle = slow = 0
-        losses = 0.0
+        losses = slight = 0.0
         closeness, thorough, close, scored = 0.0, False, False, False
         while True:
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
@@ -76,7 +76,18 @@ def descend(
             for kind in range(LENGTHS if done else UNPENALISED + guessed, UNPENALISED + 1):
                 if kind != COORDINATES or thorough:
                     within = 0.0 if kind == UNPENALISED else closeness
-                    _newton(problem, point, face, room, factors[kind], kind, lam, within, scored)
+                    _newton(
+                        problem,
+                        point,
+                        face,
+                        room,
+                        factors[kind],
+                        kind,
+                        lam,
+                        within,
+                        scored,
+                        slight * (kind == COORDINATES),
+                    )
                     scored = False
             # Near the end, what was well out stays out. If not, the certificate will say so.
             _score(columns, penalty, point, vectors, _WELL_OUT if close else 0.0)
@@ -100,6 +111,8 @@ def descend(
             # A step in all coordinates is taken once slow rounds have cost as much as it would.
             price = min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW) * (turning > _SMALL_FACE)
             thorough = turning > 0 and slow >= price
+            # A group next to its kink can cut every such step short, so some go without those.
+            slight = 1e-3 * (found.scale - point.loss[0]) * (slow > _PATIENCE // 3) * (done % 2)
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
             scored = factored and done <= 1 and not _entering(penalty, point)
@@ -141,6 +154,7 @@ def _newton(
     lam: float,
     tol: float,
     scored: bool,
+    slight: float,
 ) -> None:
     """Step until the gradient on a face is within `tol` of the thresholds, or of rounding."""
     loss, columns, penalty, vectors = (
@@ -149,7 +163,9 @@ def _newton(
         problem.penalty,
         room.by_coordinate,
     )
-    count = find_face(face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam)
+    count = find_face(
+        face, columns, penalty, point.x, vectors[LOW], vectors[HIGH], kind, lam, slight
+    )
     exact = loss.quadratic() and kind != COORDINATES
     whole_steps, futile, least = 0, 0, math.inf
     for steps in range(_MOST_STEPS):

@@ -52,13 +52,18 @@ def find_face(
     high: Array,
     kind: int,
     lam: float,
+    slight: float,
 ) -> int:
-    """Fill in the unknowns at x, and the box in which the objective stays smooth. Count them."""
+    """Fill in the unknowns at x, and the box in which the objective stays smooth. Count them.
+
+    A group whose weighted norm is at most `slight` stays where it is.
+    """
     count = merging = 0
     for g in range(len(penalty.weight)):
         start, stop = penalty.starts[g], penalty.starts[g + 1]
-        grouped, length = at(penalty.weight, g, lam) > 0, penalty.length(g, x)
-        frozen = grouped and (length == 0 or kind == UNPENALISED)
+        weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
+        grouped = weight > 0
+        frozen = grouped and (weight * length <= slight or kind == UNPENALISED)
         whole, work = grouped and kind == LENGTHS and not frozen, 0
         for j in range(start, stop):
             kinked = whole or at(penalty.l1, j, lam) > 0
