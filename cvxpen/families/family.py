@@ -49,6 +49,14 @@ class Family(ABC):
             table = table[:, [names.index(output) for output in self.outputs]]
         return read_columns(table, "offset", n)
 
+    def read_new_offset(self, offset: Any, n: int, required: bool) -> Array | float:
+        """An offset for n rows to predict, which a model that was fitted with one requires."""
+        if offset is None and required:
+            raise ValueError(
+                "The model was fitted with an offset, so pass offset= for the new rows too."
+            )
+        return 0.0 if offset is None else self.read_offset(offset, n)
+
     def check(self, y: Array, weights: Array) -> None:  # noqa: B027
         """Raise if the rows that have weight cannot be fitted."""
 

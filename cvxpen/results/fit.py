@@ -72,11 +72,7 @@ class Layout:
 
     def read_offset(self, offset: Any, n: int) -> Array | float:
         """The offset for n new rows."""
-        if offset is None and self.has_offset:
-            raise ValueError(
-                "The model was fitted with an offset, so pass offset= for the new rows too."
-            )
-        return 0.0 if offset is None else self.family.read_offset(offset, n)
+        return self.family.read_new_offset(offset, n, self.has_offset)
 
 
 def _by_group(by: str) -> bool:
@@ -180,7 +176,7 @@ class Fit(Outcome):
     def summary(self, by: str = "feature") -> Table:
         """What is in the model, by name.
 
-        By "feature", that is the intercept and the coefficients that are not zero. By "group", it
+        By "feature", that is the intercept and the coefficients, where not zero. By "group", it
         is each selected group's size, how many of its features are in, and the Euclidean norm of
         its coefficients. Without groups, each column of the data counts as one.
         """
@@ -196,7 +192,7 @@ class Fit(Outcome):
         rows = np.concatenate([[self.intercept], self.coef[support]])
         headings = [f"coef {output}" for output in layout.family.outputs] or ["coef"]
         columns.update(zip(headings, rows.reshape(len(rows), -1).T))
-        return {name: values[not layout.family.has_intercept :] for name, values in columns.items()}
+        return {name: values[not np.any(self.intercept) :] for name, values in columns.items()}
 
     def _group_columns(self) -> dict[str, Any]:
         groups, norms = self._layout.shown_groups, self._group_norms()

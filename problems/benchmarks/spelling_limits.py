@@ -16,12 +16,14 @@ from problems.benchmarks.settings import Settings
 from problems.benchmarks.timing import timed
 from tests.spellings import COMPOSITE, EXPECTED_STATUS, FAST, TRAPS
 
+PATIENCE = 3.0  # seconds
+
 log = logging.getLogger(__name__)
 
 
 @cache
 def seconds(declare: Callable[..., cp.Problem], scale: int, settings: Settings) -> list[float]:
-    """Of cvxpen and of Clarabel. Stopping Clarabel at the timeout only flatters it."""
+    """Of cvxpen and of Clarabel. Stopping Clarabel early only flatters it."""
 
     def ours(problem: cp.Problem) -> None:
         status = cvxpen.solve(problem).status
@@ -30,7 +32,7 @@ def seconds(declare: Callable[..., cp.Problem], scale: int, settings: Settings) 
 
     def clarabel(problem: cp.Problem) -> None:
         with suppress(cp.SolverError):
-            problem.solve(cp.CLARABEL, time_limit=settings.timeout, max_threads=settings.threads)
+            problem.solve(cp.CLARABEL, time_limit=PATIENCE, max_threads=settings.threads)
 
     def once(solve: Callable[[cp.Problem], None]) -> float:
         problem = declare(np.random.default_rng(settings.seed), scale)

@@ -148,6 +148,11 @@ def test_summary_statistics_with_no_optimum_are_refused():
         cvxpen.covariance_lasso([[1, 2], [2, 1]], [1.0, -1.0], lam=0.1).solve()
 
 
+def test_a_model_with_no_intercept_lists_none():
+    summary = cvxpen.covariance_lasso(np.eye(2), [1.0, 0.05], lam=0.1).solve().summary()
+    assert list(summary["feature"]) == ["x0"]
+
+
 def test_the_kkt_table_shows_associations_against_thresholds(base):
     X, y = base
     fit = cvxpen.lasso(X, y, lam=0.1, penalty_factor=[1, 2, 1, 1, 1, 3]).solve()

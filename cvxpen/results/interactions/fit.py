@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.data.arrays import read_vector
 from cvxpen.data.row_labels import check_row_order, row_labels
 from cvxpen.families import Family
 from cvxpen.results.graph_plot import plot_graph
@@ -34,11 +33,7 @@ class Setting(NamedTuple):
 
     def read_offset(self, offset: Any, n: int) -> Array | float:
         """The offset for n new rows."""
-        if offset is None and self.has_offset:
-            raise ValueError(
-                "The model was fitted with an offset, so pass offset= for the new rows too."
-            )
-        return 0.0 if offset is None else read_vector(offset, "offset", n)
+        return self.family.read_new_offset(offset, n, self.has_offset)
 
 
 class Polynomial(NamedTuple):
