@@ -12,8 +12,8 @@ _lock, _limits, _users = Lock(), ExitStack(), 0
 
 
 def blas_threads() -> int:
-    """How many threads the BLAS may use now."""
-    return min((pool["num_threads"] for pool in _thread_pools().info()), default=1)
+    """How many threads the BLAS may use now. SCS brings a copy that only ever has one."""
+    return max((pool["num_threads"] for pool in _thread_pools().info()), default=1)
 
 
 @contextmanager
