@@ -30,6 +30,7 @@ def peers_for(method: str, response: str, sparse: bool = False, cv: bool = False
     """Every peer that fits this model."""
     single, group = method in ("lasso", "elastic_net"), method == "group_lasso"
     overlap, usual = method == "overlapping_group_lasso", response in ("gaussian", "binomial")
+    mixed_logistic = method == "sparse_group_lasso" and response == "binomial"
     able = {
         "glmnet": single and response != "huber",
         "adelie": (single or group or overlap) and response not in ("huber", "multinomial"),
@@ -37,7 +38,7 @@ def peers_for(method: str, response: str, sparse: bool = False, cv: bool = False
         "sparsegl": usual and not (single or overlap),
         "gglasso": usual and group and not (sparse or cv),
         "celer": response == "gaussian" and (single or group) and not cv,
-        "skglm": usual and not (overlap or cv or (sparse and not single)),
+        "skglm": usual and not (overlap or cv or (sparse and not single) or mixed_logistic),
         "skglm-huber": response == "huber",
     }
     return [name for name in able if able[name]]
