@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cvxpen.results.linear_model import Sample
 
 _NARROW = 1024  # columns: the Gram matrix of more takes longer than the scans of a single solve
+_NARROW_IN_MEMORY = 256  # where scans are cheaper
 _NARROW_ON_CLUSTER = 2048  # where scans are dearer
 _WORKING_SET = 64  # columns, which would otherwise travel: a Gram matrix may always be as large
 _FARTHEST = 1e7  # spreads between a column's mean and zero
@@ -35,8 +36,8 @@ def condensed(sample: "Sample", in_memory: bool) -> "Sample":
 
     The compiler does the same for plain least squares in memory. Other losses ask for `in_memory`.
     """
-    wanted = sample.matrix.out_of_core or (in_memory and _is_large(sample.matrix))
-    if not (wanted and _is_tall(sample, 1)):
+    in_memory &= _is_large(sample.matrix) and sample.matrix.shape[1] <= _NARROW_IN_MEMORY
+    if not ((sample.matrix.out_of_core or in_memory) and _is_tall(sample, 1)):
         return sample
     (n, p), data = sample.matrix.shape, (*_columns(sample), sample.weights)
     on_cluster = any(isinstance(matrix, Distributed) for matrix in data[0])
