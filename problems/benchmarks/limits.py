@@ -55,6 +55,7 @@ def process_seconds(settings: Settings, cache: str) -> float:
         return children if settings.clock == "cpu" else time.perf_counter()
 
     environment = settings.environment() | {"NUMBA_CACHE_DIR": cache}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     start = now()
     subprocess.run([sys.executable, "-c", FIRST_FIT], cwd=ROOT, env=environment, check=True)
     return now() - start
