@@ -12,7 +12,7 @@ from cvxpen.compiler.composite.program import CompositeProgram
 from cvxpen.compiler.cone_size import measure
 from cvxpen.compiler.conic import ConicProgram
 from cvxpen.compiler.grid import search_start
-from cvxpen.compiler.lowerings import LOWERINGS
+from cvxpen.compiler.lowerings import lowerings
 from cvxpen.compiler.program import CONIC_REACH, Program, Solution, Values
 from cvxpen.compiler.reading import read
 from cvxpen.dsl.private import holding
@@ -115,7 +115,7 @@ def _specialise(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:
 
 def _lower(problem: cp.Problem, parameter: cp.Parameter | None) -> Program:
     reading, obstacle = read(problem, parameter), None
-    for lowering in LOWERINGS:
+    for lowering in lowerings(reading):
         try:
             program = lowering(reading)
         except UnsupportedError as error:

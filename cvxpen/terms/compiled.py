@@ -7,14 +7,15 @@ import hashlib
 import inspect
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit, types
 from numba.extending import overload_method
 
-from cvxpen.terms.deferred import Deferring, Quick
+from cvxpen.terms.deferred import Deferring, Quick, cache_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -39,14 +40,24 @@ def _source(module: str) -> str:
 
 
 @cache
-def _digest(module: str) -> str:
-    """A fingerprint of a module, all that it imports of ours, and the classes it may be given."""
+def _imports(module: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\nfrom (cvxpen\S+)", _source(module))))
+
+
+@cache
+def _with_classes() -> list[str]:
+    """The modules that have a `compiled` class."""
     files = sorted((_ROOT / "cvxpen" / "terms").rglob("*.py"))
     terms = [".".join(path.relative_to(_ROOT).with_suffix("").parts) for path in files]
-    modules = [module, *(name for name in terms if "\n@compiled" in _source(name))]
+    return [name for name in terms if "\n@compiled" in _source(name)]
+
+
+@cache
+def _digest(module: str) -> str:
+    """A fingerprint of a module, all that it imports of ours, and the classes it may be given."""
+    modules = [module, *_with_classes()]
     for name in modules:  # the list grows as imports are found
-        imported = re.findall(r"^from (cvxpen\S+)", _source(name), re.MULTILINE)
-        modules += [found for found in dict.fromkeys(imported) if found not in modules]
+        modules += [found for found in _imports(name) if found not in modules]
     return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()[:10]
 
 
@@ -63,11 +74,11 @@ def bare_kernel(function: Function) -> Function:
 def _cached(function: Function, **options: bool) -> Function:
     # Numba watches only the kernel's own file, so an edit to what it calls would run stale.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    compile_with = partial(njit, nogil=True, pipeline_class=Quick, **_OPTIONS, **options)
-    try:
-        return compile_with(cache=True)(function)
-    except RuntimeError:  # no folder can be written, so each process compiles for itself
-        return compile_with()(function)
+    dispatcher = njit(nogil=True, pipeline_class=Quick, **_OPTIONS, **options)(function)
+    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+            cache_on_disk(dispatcher)
+    return dispatcher
 
 
 def inner(function: Function) -> Function:

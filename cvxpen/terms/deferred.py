@@ -1,13 +1,15 @@
 """Everything that cvxpen needs of Numba and that Numba does not promise to keep.
 
-All of it serves to shorten the first compilation.
+All of it serves to shorten the first compilation, and the start of every later process.
 """
 
 import gc
 from typing import Any
 
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
+from numba.core.runtime import rtsys
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -53,3 +55,16 @@ class Deferring(Quick):
 
     def __init__(self, typing: Any, target: Any, library: Any, *arguments: Any) -> None:
         super().__init__(typing, target, _Unoptimised(target.codegen(), "inner"), *arguments)
+
+
+class _LoadOnly(FunctionCache):
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        # Numba would first import all that it can compile, but machine code needs only the runtime.
+        rtsys.initialize(target)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, target)
+
+
+def cache_on_disk(dispatcher: Any) -> None:
+    """What ``cache=True`` does. It raises RuntimeError if no folder can be written."""
+    dispatcher._cache = _LoadOnly(dispatcher.py_func)
