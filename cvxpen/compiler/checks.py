@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from cvxpen.compiler.program import Program
 from cvxpen.compiler.reading import sense
 from cvxpen.dsl import private
+from cvxpen.dsl.curvature import is_dcp
 from cvxpen.dsl.declaration import Declaration
 from cvxpen.dsl.trees import evaluate, nodes, sketch
 from cvxpen.errors import CompilerWarning, NotConvexError, warn
@@ -24,13 +25,14 @@ def check_problem(problem: cp.Problem, parameter: cp.Parameter | None) -> None:
         _check_node(node, parameter, finite=True)
     for node in nodes(*problem.constraints):
         _check_node(node, parameter, finite=False)
-    if not (isinstance(problem, Declaration) or problem.is_dcp()):
+    if not (isinstance(problem, Declaration) or is_dcp(problem)):
         raise NotConvexError(f"The problem is not convex by CVXPY's rules: {_culprit(problem)}.")
 
 
 def _check_node(node: cp.Expression, parameter: cp.Parameter | None, finite: bool) -> None:
-    if isinstance(node, private.Add):
-        _check_broadcast(node)
+    if node.args:
+        if isinstance(node, private.Add):
+            _check_broadcast(node)
     elif isinstance(node, cp.Variable):
         if node.attributes["integer"] is not False or node.attributes["boolean"] is not False:
             raise NotConvexError(
@@ -40,10 +42,9 @@ def _check_node(node: cp.Expression, parameter: cp.Parameter | None, finite: boo
         if (value := node.value) is None:
             raise cp.error.ParameterError(f"The parameter {node.name()} has no value.")
         entries = value.data if sp.issparse(value) else value
+        flat = np.ravel(entries, "K")
         with np.errstate(all="ignore"):
-            suspect = not np.isfinite(
-                np.vdot(entries, entries) if np.ndim(entries) < 2 else entries.sum()
-            )
+            suspect = not np.isfinite(flat @ flat)
         if suspect and (np.isnan(entries).any() or (finite and np.isinf(entries).any())):
             fault = "NaN" if np.isnan(entries).any() else "an infinite value"
             where = np.argwhere(~np.isfinite(entries))[0].tolist() if entries is value else ""

@@ -18,6 +18,7 @@ from cvxpen.compiler.reading import read
 from cvxpen.dsl.private import holding
 from cvxpen.errors import CompilerWarning, ConvergenceWarning, UnsupportedError, warn
 from cvxpen.solvers.settings import Settings
+from cvxpen.terms.garbage import uncollected
 from cvxpen.terms.vectors import Array
 
 SOLVERS = ("auto", "fast", "conic")
@@ -80,6 +81,7 @@ def _warn_if_unfinished(solutions: list[Solution], lams: Array) -> None:
         )
 
 
+@uncollected()  # reading thousands of terms would set off a search of the whole heap
 def compile_problem(
     problem: cp.Problem, parameter: cp.Parameter | None = None, solver: str = "auto"
 ) -> Compiled:

@@ -81,6 +81,9 @@ class Reader:
 
     def _affine_atom(self, node: Any) -> Affine:
         first = node.args[0]
+        if type(node) in private.PICKING:
+            picked = private.apply(node, [self.positions(first.shape)])
+            return self.read(first).picked(np.asarray(picked, np.intp).reshape(node.shape))
         if isinstance(node, Product):
             return self._product(node.matrix, self.read(first), node.shape)
         if isinstance(node, private.Add):
@@ -101,9 +104,6 @@ class Reader:
             return diagonal.placed(np.zeros(diagonal.size, np.intp), node.shape)
         if isinstance(node, private.UNCHANGING):
             return self.read(first)
-        if isinstance(node, private.PICKING):
-            picked = private.apply(node, [self.positions(first.shape)])
-            return self.read(first).picked(np.asarray(picked, np.intp).reshape(node.shape))
         if isinstance(node, private.PLACING):
             return self._place(node)
         return self._by_jacobian(node)

@@ -3,13 +3,14 @@
 All of it serves to shorten the first compilation, and the start of every later process.
 """
 
-import gc
 from typing import Any
 
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
 from numba.core.runtime import rtsys
+
+from cvxpen.terms.garbage import uncollected
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -38,13 +39,9 @@ class Quick(Compiler):
     """A pipeline that does not stop to collect garbage, of which compiling makes little."""
 
     def compile_extra(self, function: Any) -> Any:
-        self.state.flags, collecting = _QuickFlags(self.state.flags), gc.isenabled()
-        gc.disable()
-        try:
+        self.state.flags = _QuickFlags(self.state.flags)
+        with uncollected():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
 
 
 class Deferring(Quick):

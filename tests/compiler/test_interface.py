@@ -1,3 +1,5 @@
+import gc
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -62,7 +64,7 @@ def test_what_no_fast_solver_knows_is_named_and_solved_by_cones():
 
 def test_a_misread_is_caught_by_the_probe(lasso, monkeypatch):
     def forgetful(self, terms, at, scale, shift, weights):
-        self.l1 += self._summed(at[:-1], weights[:, :-1])  # the last coefficient is zero anyway
+        self.l1[:, at[:-1]] += weights[:, :-1]  # the last coefficient is zero anyway
 
     problem, _, lam = lasso
     lam.value = 0.5
@@ -176,3 +178,17 @@ def test_a_long_sum_of_norms_gives_exact_zeros():
     norms = sum(cp.norm(b[j : j + 2]) for j in range(0, 4000, 2))
     cvxpen.solve(cp.Problem(cp.Minimize(cp.sum_squares(b - target) / 2 + norms)), "fast", tol=1e-12)
     assert_allclose(b.value, np.tile([2.4, 3.2, 0, 0], 1000), rtol=1e-9)  # length 5 shrinks to 4
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
+    x = cp.Variable(2)
+    (gc.enable if collecting else gc.disable)()
+    try:
+        cvxpen.explain(cp.Problem(cp.Minimize(cp.sum_squares(x - 1) + cp.norm1(x))))
+        assert gc.isenabled() == collecting
+        with pytest.raises(cvxpen.NotConvexError):
+            cvxpen.explain(cp.Problem(cp.Maximize(cp.norm1(x))))
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()
