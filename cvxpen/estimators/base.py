@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.utils import Tags
@@ -81,7 +82,8 @@ class Estimator(BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
         checks = {"accept_sparse": "csc", "ensure_min_samples": self._least_rows}
-        return validate_data(self, X, skip_check_array=is_frame(X) or is_large(X), **checks)
+        ready = is_frame(X) or is_large(X) or _is_ready(X, self._least_rows)
+        return validate_data(self, X, skip_check_array=ready, **checks)
 
     def _read_new(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -168,6 +170,12 @@ class CrossValidated(Estimator):
 
 
 _TUNABLE = {"l1_ratio", "rho", "pretrain"}
+
+
+def _is_ready(X: Any, least_rows: int) -> bool:
+    """Whether scikit-learn would only look for missing values in X, as every method does."""
+    plain = type(X) in (np.ndarray, sp.csc_array, sp.csc_matrix) and X.dtype.kind == "f"
+    return plain and X.ndim == 2 and X.shape[0] >= least_rows and X.shape[1] > 0
 
 
 def is_frame(X: Any) -> bool:

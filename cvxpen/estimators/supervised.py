@@ -190,7 +190,7 @@ class Classifier(ClassifierMixin, Supervised):
     def _read_target(self, y: Any) -> tuple[Any, dict[str, Any]]:
         y = column_or_1d(y, warn=True)
         classes, _ = read_labels(y, "y", len(y))
-        if y.dtype.kind == "f":
+        if y.dtype.kind == "f" and not all(label.is_integer() for label in classes.tolist()):
             assert_all_finite(y, input_name="y")
             check_classification_targets(y)
         if len(classes) <= 2:
