@@ -76,8 +76,12 @@ class Piece(NamedTuple):
         weights = (weights if self.rows is None else weights[:, self.rows]) * self.scale
         if self.columns is None and weights.shape[1] == size:
             return weights
+        if size == 1:
+            return weights.sum(axis=1, keepdims=True)
         index = np.arange(weights.shape[1]) if self.columns is None else self.columns
-        return np.array([np.bincount(index, row, size) for row in weights])
+        pulled = np.zeros((len(weights), size))
+        add_at(pulled, index, weights)
+        return pulled
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +184,7 @@ class Affine:
         for source, piece in self.pieces.items():
             if isinstance(source, Unknown):
                 rows, index, scale = piece.spelled(self.size)
-                parts.append((rows, index + source.first, scale))
+                parts.append((rows, index + source.first if source.first else index, scale))
         if len(parts) == 1:
             return parts[0]
         nothing = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
@@ -211,17 +215,35 @@ def stack(terms: Sequence[Affine]) -> Affine:
     """The entries of several maps, end to end."""
     if len(terms) == 1:
         return terms[0]
-    gathered: dict[Source, list[tuple[Indices, Indices, Array]]] = {}
-    constant, start = np.zeros(sum(term.size for term in terms)), 0
-    for term in terms:
-        end = start + term.size
-        constant[start:end] = term.constant
+    sizes = [term.size for term in terms]
+    gathered: dict[Source, list[tuple[Piece, int, int]]] = {}
+    constant, start = np.zeros(sum(sizes)), 0
+    for term, size in zip(terms, sizes):
+        if term.shifted:
+            constant[start : start + size] = term.constant
         for source, piece in term.pieces.items():
-            rows, index, scale = piece.spelled(end - start)
-            gathered.setdefault(source, []).append((rows + start, index, scale))
-        start = end
-    pieces = {s: Piece(*map(np.concatenate, zip(*parts))) for s, parts in gathered.items()}
-    return Affine(constant.shape, constant, pieces)
+            gathered.setdefault(source, []).append((piece, start, size))
+        start += size
+    return Affine(constant.shape, constant, {s: _end_to_end(*zip(*p)) for s, p in gathered.items()})
+
+
+def _end_to_end(pieces: Sequence[Piece], starts: Sequence[int], sizes: Sequence[int]) -> Piece:
+    """One piece, from those of maps that have these starts and sizes."""
+    picks: list[Any] = [p.columns for p in pieces if p.rows is None and p.columns is not None]
+    if len(picks) == len(pieces) and not any(isinstance(p.scale, np.ndarray) for p in pieces):
+        # A sum of thousands of norms of slices is laid out at once.
+        scale = np.repeat([piece.scale for piece in pieces], sizes)
+        return Piece(ranges(np.array(starts), np.array(sizes)), np.concatenate(picks), scale)
+    rows, columns, scales = zip(*map(Piece.spelled, pieces, sizes))
+    moved = [own + start for own, start in zip(rows, starts)]
+    return Piece(*map(np.concatenate, (moved, columns, scales)))
+
+
+def add_at(out: Array, index: Indices, weights: Array) -> None:
+    """``out[:, index] += weights``, with repeats. Most weights are zero in one of their rows."""
+    for total, row in zip(out, weights):
+        if row.any():
+            np.add.at(total, index, row)
 
 
 def _merge(parts: list[Piece], size: int) -> Piece:

@@ -9,7 +9,6 @@ from cvxpen.compiler.affine import Affine, Multiplied, Piece, Unknown
 from cvxpen.errors import UnsupportedError
 from cvxpen.terms.design import Design
 from cvxpen.terms.matrices import Explicit, Matrix, Picked, Stored, dense
-from cvxpen.terms.side_by_side import SideBySide
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -65,11 +64,7 @@ def read_design(value: Affine, size: int, counted: Array | None = None) -> tuple
         )
         edge += matrix.shape[1]
     # Matrices side by side are screened best one at a time.
-    matrices = [
-        m
-        for p in parts
-        for m in (p.matrix.parts if isinstance(p.matrix, SideBySide) else [p.matrix])
-    ]
+    matrices = [matrix for part in parts for matrix in part.matrix.unpacked()]
     return Design(matrices, source, scale, block, value.size // matrices[0].shape[0]), offset
 
 
@@ -107,7 +102,7 @@ def _lazy_parts(value: Affine, counted: Array) -> tuple[list[_Part], Array] | No
         else:
             assert isinstance(source, Multiplied)
             part = _product_part(source, piece, n, counted)
-            if part and np.any(source.operand.constant):
+            if part and source.operand.shifted:
                 shift = source.matrix.times(source.operand.offset.reshape(-1, source.width)).ravel()
                 rows, index, scale = piece.spelled(value.size)
                 offset = offset + np.bincount(rows, scale * shift[index], value.size)
@@ -121,6 +116,10 @@ def _runs(
     piece: Piece, n: int, stride: int, counted: Array
 ) -> tuple[Indices, Indices, Array] | None:
     """If a piece fills whole blocks with entries `stride` apart: the blocks, starts and factors."""
+    in_step = stride == 1 if piece.columns is None else stride == 0 and not piece.columns.any()
+    if in_step and piece.rows is None and len(counted) == n:  # as in nearly every model
+        first, factor = np.zeros(1, np.intp), common(piece.scale, counted)
+        return None if factor is None else (first, first, np.array([factor]))
     rows, index, scale = piece.spelled(len(counted))
     if len(rows) % n:
         return None
@@ -149,9 +148,11 @@ def _product_part(source: Multiplied, piece: Piece, n: int, counted: Array) -> _
         run_of = np.full(source.width, -1)
         run_of[starts] = np.arange(len(starts))
         columns, response = np.divmod(columns, source.width)
-        used = run_of[response] >= 0
-        columns, coordinates, scale = columns[used], coordinates[used], scale[used]
-        run = run_of[response[used]]
+        run = run_of[response]
+        if len(starts) < source.width:
+            columns, coordinates, scale, run = (
+                a[run >= 0] for a in (columns, coordinates, scale, run)
+            )
     matrix = source.matrix
     while isinstance(matrix, Picked):
         columns, matrix = matrix.columns[columns], matrix.base
@@ -206,4 +207,4 @@ def common(scale: Array | float, counted: Array) -> float | None:
     values = scale[counted != 0]
     if len(values) == 0:
         return 0.0
-    return float(values[0]) if np.ptp(values) <= 1e-15 * abs(values[0]) else None
+    return float(values[0]) if values.max() - values.min() <= 1e-15 * abs(values[0]) else None

@@ -57,8 +57,10 @@ class Terms:
                 self.constant = self.constant + pulled[::-1, 0]
             elif isinstance(source, Multiplied) and (source.curved or source.moving):
                 self.add(source.operand, pull_through(source, pulled))
+            elif source in self.linear:
+                self.linear[source] = self.linear[source] + pulled
             else:
-                self.linear[source] = self.linear.get(source, 0.0) + pulled
+                self.linear[source] = pulled
 
     def linear_coefficients(self) -> tuple[Array, Array]:
         """The constant, and the linear part as a coefficient for each entry of each variable."""
@@ -125,9 +127,9 @@ class Terms:
         self.terms.append(Term(kind, argument, weights, atom))
 
     def _add_norms(self, atom: Any, argument: Affine, weights: Array) -> None:
-        if atom.size > 1:
+        if (count := weights.shape[1]) > 1:
             argument = argument.picked(self.reader.reduction(atom).ravel().argsort(kind="stable"))
-        starts = np.arange(atom.size + 1) * (argument.size // atom.size)
+        starts = np.arange(0, argument.size + 1, argument.size // count)
         self.terms.append(Term("norm2", argument, weights, atom, starts))
 
     def _add_extreme(self, atom: Any, weights: Array) -> None:

@@ -1,5 +1,6 @@
 """Penalties as CVXPY expressions. β_j is an entry of a vector, or a row of a matrix."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import cvxpy as cp
@@ -7,7 +8,7 @@ import numpy as np
 
 from cvxpen.data.groups import Groups
 from cvxpen.dsl.atoms import GroupNorms
-from cvxpen.dsl.trees import constant
+from cvxpen.dsl.trees import constant, total
 from cvxpen.terms.vectors import Array, ranges
 
 
@@ -20,10 +21,9 @@ def scaled(factors: Array, x: cp.Expression, name: str) -> cp.Expression:
     return cp.multiply(constant(factors, name), x)
 
 
-def mixture(*parts: tuple[float, cp.Expression]) -> cp.Expression:
-    """Σ share * part, leaving out the parts that have no share."""
-    terms = [part if share == 1 else share * part for share, part in parts if share]
-    return sum(terms[1:], terms[0])
+def mixture(*parts: tuple[float, Callable[[], cp.Expression]]) -> cp.Expression:
+    """Σ share * part(). A part that has no share is never built."""
+    return total([part() if share == 1 else share * part() for share, part in parts if share])
 
 
 def l1_norm(beta: cp.Expression, factors: Array, grouped: bool = False) -> cp.Expression:

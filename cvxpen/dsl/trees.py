@@ -2,13 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.dsl.private import Atom, apply
+from cvxpen.dsl.private import Add, Atom, apply
 
 # CVXPY prints these atoms by their classes, and not by the functions that people call.
 _CALLED = {"Pnorm": "pnorm", "Power": "power", "GeoMean": "geo_mean"}
@@ -65,6 +65,11 @@ def nodes(*roots: Any) -> Iterator[Any]:
 def constant(value: Any, name: str) -> cp.Constant:
     """Data that prints as its name."""
     return cp.Constant(value, name=name)
+
+
+def total(terms: Sequence[cp.Expression]) -> cp.Expression:
+    """The sum of expressions of one shape. `+` would scan constants for zeros, term by term."""
+    return terms[0] if len(terms) == 1 else Add(terms)
 
 
 def sketch(node: Any) -> str:

@@ -31,12 +31,12 @@ class Binomial(Family):
 
     def check(self, y: Array, weights: Array) -> None:
         assert self.classes is not None
-        present = np.unique(y[weights > 0]).astype(int)
-        if len(present) == 1:
-            labels = self.classes.tolist()
-            lacking = f", and no row of class {labels[1 - present[0]]!r}" if len(labels) > 1 else ""
+        present = y[weights > 0]
+        if present.min() == present.max():
+            labels, only = self.classes.tolist(), int(present[0])
+            lacking = f", and no row of class {labels[1 - only]!r}" if len(labels) > 1 else ""
             raise ValueError(
-                f"y has only one class, {labels[present[0]]!r}{lacking}; binomial needs two."
+                f"y has only one class, {labels[only]!r}{lacking}; binomial needs two."
             )
 
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:

@@ -6,8 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from cvxpen.data.arrays import read_floats, read_vector
-from cvxpen.dsl.private import Add
-from cvxpen.dsl.trees import constant
+from cvxpen.dsl.trees import constant, total
 from cvxpen.families.family import Family, counted, read_columns
 from cvxpen.terms.vectors import Array
 
@@ -27,7 +26,7 @@ class Gaussian(Family):
         return cls(outputs=tuple(map(str, names))), read_columns(table, "y", n)
 
     def loss(self, eta: cp.Expression, y: Array, weights: Array) -> cp.Expression:
-        errors = Add([eta, constant(-counted(y, weights), "-y")])  # `+` would scan y for zeros
+        errors = total([eta, constant(-counted(y, weights), "-y")])
         if weights.min() == weights.max():
             return cp.quad_over_lin(errors, constant(2 / weights[0], "2n"))
         squares = cp.square(errors)

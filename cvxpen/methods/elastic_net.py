@@ -45,8 +45,10 @@ def elastic_penalty(
     beta: cp.Expression, factors: Array, l1_ratio: float, grouped: bool = False
 ) -> cp.Expression:
     """Σ_j f_j [r |β_j| + (1 - r)/2 β_j²]."""
-    norms = l1_norm(beta, factors, grouped)
-    return mixture((l1_ratio, norms), ((1 - l1_ratio) / 2, ridge(beta, factors)))
+    return mixture(
+        (l1_ratio, lambda: l1_norm(beta, factors, grouped)),
+        ((1 - l1_ratio) / 2, lambda: ridge(beta, factors)),
+    )
 
 
 def grouping_bound(

@@ -51,9 +51,10 @@ def group_lasso(
 def _group_penalty(
     beta: cp.Expression, groups: Groups, factors: Array, l1_ratio: float
 ) -> cp.Expression:
-    norms = group_norm(scaled(factors, beta, "f"), groups)
-    squares = ridge(beta, factors * groups.by_member(groups.weights))
-    return mixture((l1_ratio, norms), ((1 - l1_ratio) / 2, squares))
+    return mixture(
+        (l1_ratio, lambda: group_norm(scaled(factors, beta, "f"), groups)),
+        ((1 - l1_ratio) / 2, lambda: ridge(beta, factors * groups.by_member(groups.weights))),
+    )
 
 
 @redeclarable
@@ -89,8 +90,10 @@ def sparse_group_lasso(
 def _sparse_group_penalty(
     beta: cp.Expression, groups: Groups, factors: Array, l1_ratio: float, grouped: bool
 ) -> cp.Expression:
-    within = l1_norm(beta, factors, grouped)
-    return mixture((1 - l1_ratio, group_norm(beta, groups)), (l1_ratio, within))
+    return mixture(
+        (1 - l1_ratio, lambda: group_norm(beta, groups)),
+        (l1_ratio, lambda: l1_norm(beta, factors, grouped)),
+    )
 
 
 @redeclarable

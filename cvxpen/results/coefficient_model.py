@@ -67,6 +67,8 @@ class Coefficients:
 
 
 def _box(x: cp.Expression, lower: Array, upper: Array) -> list[cp.Constraint]:
+    if lower.max() == -np.inf and upper.min() == np.inf:
+        return []
     fixed = lower == upper
     below, above = (lower > -np.inf) & ~fixed, (upper < np.inf) & ~fixed
     sides = [(fixed, lower, "__eq__"), (below, lower, "__ge__"), (above, upper, "__le__")]
@@ -92,11 +94,13 @@ class CoefficientModel(Model[Fit]):
         self._coefficients = coefficients
         self._intercepts = [] if intercept is None else intercept.variables()  # it is their sum
         self.method, self.lam = coefficients.layout.method, lam_parameter(lam)
-        self._penalty = _checked(penalty(scaled(coefficients.spreads, coefficients.variable, "s")))
+        self._penalty = penalty(scaled(coefficients.spreads, coefficients.variable, "s"))
+        ours = self.method != "regression" and constraints is None
+        if not ours:
+            _check_penalty(self._penalty)
         given = [] if constraints is None else constraints(coefficients.coef)
         given = list(given) if isinstance(given, Iterable) else [given]
         objective = cp.Minimize(loss + self.lam * self._penalty)
-        ours = self.method != "regression" and constraints is None
         self.problem = (Declaration if ours else cp.Problem)(
             objective, coefficients.bounds() + given
         )
@@ -191,7 +195,7 @@ class CoefficientModel(Model[Fit]):
         return CoefficientPath(fits, self, options)
 
 
-def _checked(penalty: Any) -> cp.Expression:
+def _check_penalty(penalty: Any) -> None:
     if not isinstance(penalty, cp.Expression) or penalty.size != 1:
         found = (
             f"shape {penalty.shape}; sum it"
@@ -201,4 +205,3 @@ def _checked(penalty: Any) -> cp.Expression:
         raise ValueError(f"penalty must return a scalar CVXPY expression, but it returned {found}.")
     if not penalty.is_convex():
         raise NotConvexError(f"The penalty {sketch(penalty)} is not convex by CVXPY's rules.")
-    return penalty

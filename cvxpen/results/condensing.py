@@ -96,7 +96,7 @@ def _is_tall(sample: "Sample", folds: int) -> bool:
 def _columns(sample: "Sample") -> tuple[list[Matrix], Array]:
     matrix, y = sample.matrix, sample.response
     targets = y if sample.offset is None else y - sample.offset
-    return matrix.parts if isinstance(matrix, SideBySide) else [matrix], targets.reshape(len(y), -1)
+    return matrix.unpacked(), targets.reshape(len(y), -1)
 
 
 def _short(sample: "Sample", moments: Moments, root: Array) -> "Sample":

@@ -11,11 +11,10 @@ import numpy as np
 from cvxpen.compiler.program import Program, Solution, Values
 from cvxpen.data.views import Views
 from cvxpen.dsl.atoms import Product
-from cvxpen.dsl.trees import constant
+from cvxpen.dsl.trees import constant, total
 from cvxpen.results.coefficient_model import Coefficients, Penalise
 from cvxpen.results.fit import Fit
 from cvxpen.results.linear_model import LinearModel, Sample
-from cvxpen.terms.side_by_side import SideBySide
 from cvxpen.terms.vectors import Array
 
 
@@ -63,18 +62,18 @@ class CooperativeModel(LinearModel):
         super().__init__("cooperative", sample, penalty, lam)
 
     def _loss(self, coefficients: Coefficients) -> tuple[cp.Expression, cp.Expression | None]:
-        beta, matrix = coefficients.variable, cast(SideBySide, self._declared.matrix)
-        views = enumerate(zip(matrix.parts, self._runs))
+        beta = coefficients.variable
+        views = enumerate(zip(self._declared.matrix.unpacked(), self._runs))
         parts = [Product(beta[run], X, f"X{m}") for m, (X, run) in views]
         if self._rho == 0 or len(parts) == 1:
-            return self._likelihood(sum(parts[1:], parts[0]))
+            return self._likelihood(total(parts))
         if self._centred:
             self._constants = [cp.Variable(name=f"c{m}") for m in range(len(parts))]
             parts = [part + c for part, c in zip(parts, self._constants)]
         weights = constant(self._rho / 2 * self._declared.weights, "(rho * w / 2)")
-        disagreement = sum(weights @ cp.square(f - g) for f, g in combinations(parts, 2))
-        loss = self._family_loss(sum(parts[1:], parts[0])) + disagreement
-        return loss, sum(self._constants) if self._sample.fit_intercept else None
+        disagreement = [weights @ cp.square(f - g) for f, g in combinations(parts, 2)]
+        loss = total([self._family_loss(total(parts)), *disagreement])
+        return loss, total(self._constants) if self._sample.fit_intercept else None
 
     @cached_property
     def _means(self) -> Array:

@@ -13,7 +13,7 @@ from cvxpen.data.limits import Limits
 from cvxpen.data.schema import Schema
 from cvxpen.data.standardise import column_moments
 from cvxpen.dsl.atoms import Product
-from cvxpen.dsl.trees import constant
+from cvxpen.dsl.trees import constant, total
 from cvxpen.errors import warn
 from cvxpen.families import Family
 from cvxpen.families.cox import Cox
@@ -104,7 +104,7 @@ class LinearModel(CoefficientModel):
         sample = self._declared
         if sample.offset is not None:
             sample.family.check_offset(offset := counted(sample.offset, sample.weights))
-            eta = eta + constant(offset, "offset")
+            eta = total([eta, constant(offset, "offset")])
         eta = sample.family.confined(eta, sample.weights)
         return sample.family.loss(eta, sample.response, sample.weights)
 

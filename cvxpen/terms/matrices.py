@@ -56,6 +56,10 @@ class Matrix(ABC):
         """The matrix of some rows, given in order."""
         return Stored(self.rows(rows))
 
+    def unpacked(self) -> "list[Matrix]":
+        """The matrices that are set side by side in it. Most hold only themselves."""
+        return [self]
+
     def equals(self, other: "Matrix") -> bool:
         """Whether the two are known to hold the same numbers."""
         return self is other

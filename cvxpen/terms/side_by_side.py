@@ -41,6 +41,9 @@ class SideBySide(Matrix):
     def rows(self, run: slice | Indices) -> Explicit:
         return beside([part.rows(run) for part in self.parts])
 
+    def unpacked(self) -> list[Matrix]:
+        return self.parts
+
     @property
     def out_of_core(self) -> bool:
         return any(part.out_of_core for part in self.parts)

@@ -12,8 +12,8 @@ from cvxpen.terms.vectors import Array
 
 def is_contrast(term: Term) -> bool:
     """Whether a term squares a combination of several products, with no constant."""
-    products = sum(isinstance(source, Multiplied) for source in term.argument.pieces)
-    return term.kind == "square" and products > 1 and not np.any(term.argument.constant)
+    products = (isinstance(source, Multiplied) for source in term.argument.pieces)
+    return term.kind == "square" and sum(products) > 1 and not term.argument.shifted
 
 
 def couple(found: FoundLoss, squares: list[Term]) -> FoundLoss | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.compiler.affine import stack
+from cvxpen.compiler.affine import add_at, stack
 from cvxpen.compiler.separable.bounds import Box
 from cvxpen.compiler.terms import Term
 from cvxpen.dsl.trees import sketch
@@ -27,7 +27,7 @@ class Weights:
     ridge: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        self.l1, self.ridge = np.zeros((2, *self.tilt.shape))
+        self.l1, self.ridge = np.zeros((2, *self.tilt.T.shape)).mT  # laid out as kernels take them
         self.unit = np.ones(self.tilt.shape[1])
         self.group = np.full(self.tilt.shape[1], -1)
         self.weight = np.zeros((2, 0))
@@ -44,7 +44,7 @@ class Weights:
                 selected = argument.selection()
                 if selected is None or (kind != "square" and argument.shifted):
                     raise _blocked(alike)
-                weights = np.hstack([term.weights for term in alike])
+                weights = np.concatenate([term.weights for term in alike], axis=1)
                 add(alike, *selected, argument.offset, weights)
         for term in terms:
             if term.kind == "atom":
@@ -55,14 +55,14 @@ class Weights:
     def _add_abs(
         self, terms: list[Term], at: Indices, scale: Array, shift: Array, weights: Array
     ) -> None:
-        self.l1 += self._summed(at, weights * np.abs(scale))
+        add_at(self.l1, at, weights * np.abs(scale))
 
     def _add_square(
         self, terms: list[Term], at: Indices, scale: Array, shift: Array, weights: Array
     ) -> None:
-        self.ridge += self._summed(at, 2 * weights * scale**2)
+        add_at(self.ridge, at, weights * (2 * scale**2))
         if shift.any():
-            self.tilt += self._summed(at, 2 * weights * scale * shift)
+            add_at(self.tilt, at, 2 * weights * scale * shift)
             self.constant = self.constant + weights @ shift**2
 
     def _add_norms(
@@ -82,9 +82,6 @@ class Weights:
         self.l1[:, single] += weights[:, self.group[single]] * unit[single]
         self.group[single], self.unit[grouped], self.weight = -1, unit[grouped], weights
 
-    def _summed(self, at: Indices, weights: Array) -> Array:
-        return np.array([np.bincount(at, row, len(self.unit)) for row in weights])
-
     def arrange(self, lower: Array, upper: Array) -> tuple[Indices, Separable]:
         """An order that makes groups consecutive, and the penalty on ``(unit * x)[order]``."""
         l1, tilt, size = self.l1, self.tilt, len(self.unit)
@@ -93,15 +90,21 @@ class Weights:
             side = (lower >= 0) * 1.0 - (upper <= 0)
             folded = (side != 0) & (l1 + side * tilt >= 0).all(axis=0)
             l1, tilt = l1 + side * tilt * folded, tilt * ~folded
-        fields = [l1 / self.unit, self.ridge / self.unit**2, tilt / self.unit]
-        fields += [lower * self.unit, upper * self.unit]
-        order, starts, weight = np.arange(size), np.arange(size + 1), np.zeros((size, 2))
-        if self.weight.size:
-            label = np.where(self.group < 0, self.weight.shape[1] + order, self.group)
-            order, sizes = label.argsort(kind="stable"), np.bincount(label)
-            starts = boundaries(sizes[sizes > 0])
-            weight = np.vstack([self.weight.T, weight]).take(np.flatnonzero(sizes), axis=0)
-        return order, Separable(starts, weight, *(field.T.take(order, axis=0) for field in fields))
+        else:
+            tilt = np.zeros((size, 2)).T
+        if not self.weight.size:
+            starts = np.arange(size + 1)
+            given = map(np.ascontiguousarray, (l1.T, self.ridge.T, tilt.T, lower, upper))
+            return starts[:-1], Separable(starts, np.zeros((size, 2)), *given)
+        fields = [l1, self.ridge, tilt, lower, upper]
+        if (unit := self.unit).min() < 1 or unit.max() > 1:
+            fields = [l1 / unit, self.ridge / unit**2, tilt / unit, lower * unit, upper * unit]
+        label = np.where(self.group < 0, self.weight.shape[1] + np.arange(size), self.group)
+        order, sizes = label.argsort(kind="stable"), np.bincount(label)
+        used = np.flatnonzero(sizes)
+        weight = np.vstack([self.weight.T, (0.0, 0.0)]).take(used, axis=0, mode="clip")
+        ordered = (field.T.take(order, axis=0) for field in fields)
+        return order, Separable(boundaries(sizes[used]), weight, *ordered)
 
     def excess(self, x: Array, scores: Array, lam: float) -> Array:
         """The part of the loss's pull that no subgradient of the penalty at x takes up."""

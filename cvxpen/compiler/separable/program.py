@@ -38,10 +38,11 @@ class SeparableProgram(WorkingSetProgram):
         self.weights = Weights(*rest.linear_coefficients())
         self.weights.add_terms(rest.terms)
         self.order, self.penalty = self.weights.arrange(self.box.lower, self.box.upper)
-        self.unit = self.weights.unit[self.order]
-
-        design, offset = read_design(predictor, size, loss.weights)
-        self.design = design.reordered(self.order, 1 / self.unit)
+        self.unit = self.weights.unit
+        self.design, offset = read_design(predictor, size, loss.weights)
+        if self.weights.weight.size:  # only norms reorder and rescale
+            self.unit = self.unit[self.order]
+            self.design = self.design.reordered(self.order, 1 / self.unit)
         if isinstance(loss, Squared):
             loss, offset = Squared(loss.weights, loss.target - offset), np.zeros(len(offset))
         self.intercept: Intercept | None
