@@ -9,7 +9,7 @@ that W may be indefinite, so the dual is then evaluated at the feasible point ne
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,14 +21,13 @@ from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import add_rows, aligned
-from cvxpen.terms.vectors import EPS, clear, copy
+from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy
 
 _TIGHT = 0.25  # Up to this r, the bound is within a factor of 1.4 of the gap itself.
 _TILE = 64
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """The objective at a point and a bound on its gap. Every field adds up over blocks."""
 
     objective: float
@@ -40,22 +39,23 @@ class Evidence:
     @classmethod
     def total(cls, blocks: Sequence["Evidence"]) -> "Evidence":
         """The evidence for a block-diagonal Θ, where |S_ij| ≤ Λ_ij between blocks."""
-        return cls(*map(sum, zip(*(vars(block).values() for block in blocks))))
+        return cls(*map(sum, zip(*blocks)))
 
     def against(self, other: "Evidence") -> "Evidence":
         """Tighten the gap with the lower bound that another point of the same problem proves."""
         gap = max(self.objective - other.objective + other.gap, 0.0)
-        return replace(self, gap=gap, rounding=2 * other.rounding) if gap < self.gap else self
+        return self._replace(gap=gap, rounding=2 * other.rounding) if gap < self.gap else self
 
     def worse_by(self, excess: float) -> "Evidence":
         """The evidence for a point whose objective is higher by this much."""
-        return replace(self, objective=self.objective + excess, gap=self.gap + excess)
+        return self._replace(objective=self.objective + excess, gap=self.gap + excess)
 
     def certificate(self, tol: float, weight: float = 1.0) -> Certificate:
         """The verdict on a multiple of the objective. Its scale is the number of variables."""
-        gap, scale, rounding = (float(weight * x) for x in (self.gap, self.size, self.rounding))
         residual = math.sqrt(self.squared_residual / self.size)
-        return Certificate(gap, residual, tol, scale, rounding)
+        return Certificate(
+            weight * self.gap, residual, tol, weight * self.size, weight * self.rounding
+        )
 
 
 def assess(problem: Graphical, precision: Packed) -> Evidence:
@@ -69,52 +69,59 @@ def assess(problem: Graphical, precision: Packed) -> Evidence:
 
 def assess_block(problem: Graphical, precision: Packed, witness: np.ndarray | None) -> Evidence:
     """Judge a symmetric Θ that stores no zeros, given an untrusted guess at its inverse."""
-    p, volume, costs = len(problem), log_det(precision), problem.costs(precision)
-    cost = float(costs.sum())
+    p, volume, (cost, size) = precision.p, log_det(precision), problem.cost(precision)
     if witness is None or not math.isfinite(cost - volume):
         return Evidence(math.inf, math.inf, 0.0, math.inf, p)
 
-    squared = _squared_residual(precision, problem.align(witness, precision))
+    W = problem.clip(witness, problem.variances)
+    problem.pin(W, precision)
+    squared = _squared_residual(precision, W)
     r = math.sqrt(squared)
     gap = -r - math.log1p(-r) if r < 1 else math.inf
     if r > _TIGHT:
+        del W
         dual = dense_log_det(problem.clip(witness, problem.variances)) + p
         gap = min(gap, max(cost - volume - dual, 0.0))
-    rounding = 4 * EPS * (float(np.abs(costs).sum()) + abs(volume))
+    rounding = 4 * EPS * (size + abs(volume))
     return Evidence(cost - volume, gap, rounding, squared, p)
 
 
 def _squared_residual(precision: Packed, W: np.ndarray) -> float:
     """tr R² for R = ΘW - I, of which only a few rows and columns are held at once."""
-    rows, panel, across = aligned(3, len(W), _TILE)
-    room = rows.reshape(_TILE, -1), panel, across[0]
-    trace = sum(_border(precision, W, first, *room) for first in range(0, len(W), _TILE))
+    p, trace = len(W), 0.0
+    room = aligned(2 * p + 1, _TILE)
+    rows, panel = room[:p].reshape(_TILE, p), room[p:]
+    for first in range(0, p, _TILE):
+        trace += _border(*precision, W, first, rows, panel)
     return math.inf if math.isnan(trace) else abs(trace)
 
 
 @bare_kernel
 def _border(
-    precision: Packed,
-    W: np.ndarray,
+    starts: Indices,
+    columns: np.ndarray,
+    values: Array,
+    W: Array,
     first: int,
-    rows: np.ndarray,
-    panel: np.ndarray,
-    across: np.ndarray,
+    rows: Array,
+    panel: Array,
 ) -> float:
     """Σ R_ij R_ji over the pairs whose greater index is in the tile that begins at `first`."""
-    (starts, columns, values), last, total = precision, min(first + _TILE, len(W)), 0.0
+    last, across, total = min(first + _TILE, len(W)), panel[len(W)], 0.0
     for i in range(first, last):
         row, edges = rows[i - first, :last], slice(starts[i], starts[i + 1])
         clear(row)
         add_rows(W, columns[edges], values[edges], row)
         row[i] -= 1
         total += row[i] ** 2
-    for k in range(len(W)):
+        for a in range(i - first):
+            total += 2 * row[first + a] * rows[a, i]
+    for k in range(len(W) if first else 0):
         copy(W[k, first:last], panel[k])
-    for j in range(last):
+    for j in range(first):
         edges = slice(starts[j], starts[j + 1])
         clear(across)
         add_rows(panel, columns[edges], values[edges], across[: last - first])
-        for a in range(np.uint64(max(j + 1 - first, 0)), np.uint64(last - first)):
+        for a in range(last - first):
             total += 2 * across[a] * rows[a, j]
     return total

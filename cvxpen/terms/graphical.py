@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from cvxpen.terms.blocks import pack, submatrix
-from cvxpen.terms.compiled import kernel
+from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.rows import aligned, find_large
-from cvxpen.terms.vectors import EPS
+from cvxpen.terms.vectors import EPS, Array, Indices
 
 _TILE = 64
+_WHOLE = 128  # Up to this size, looking for components costs more than it saves.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class Graphical:
     @cached_property
     def blocks(self) -> list[np.ndarray]:
         """Sets of variables that can be solved apart, the largest first."""
-        return pack(self.components)
+        return pack(self.components) if len(self) > _WHOLE else [np.arange(len(self))]
 
     def restrict(self, block: np.ndarray) -> "Graphical":
         """The problem on an increasing subset of the variables."""
@@ -75,21 +76,21 @@ class Graphical:
         )
 
     def clip(self, guess: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-        """The symmetric W with |W - S| ≤ Λ and this diagonal that is nearest to a guess."""
+        """The symmetric W with |W - S| ≤ Λ and this diagonal that is nearest to a guess.
+
+        The guess may have columns to spare.
+        """
         W = aligned(*self.S.shape)
-        _clip(self.S, self.penalty, _read_only(np.ascontiguousarray(guess)), W)
-        np.fill_diagonal(W, diagonal)
+        _clip(self.S, self.penalty, np.ascontiguousarray(guess), diagonal, W)
         return W
 
-    def align(self, guess: np.ndarray, precision: Packed) -> np.ndarray:
-        """As ``clip``, but with W_ij = S_ij + Λ_ij sign(Θ_ij) wherever Θ has an entry."""
-        W = self.clip(guess, self.variances)
-        W.ravel()[precision.cells] = _slopes(self.S, self.penalty, self.variances, precision)
-        return W
+    def pin(self, W: np.ndarray, precision: Packed) -> None:
+        """Set W_ij to S_ij + Λ_ij sign(Θ_ij) wherever Θ has an entry."""
+        _pin(self.S, self.penalty, self.variances, *precision, W)
 
-    def costs(self, precision: Packed) -> np.ndarray:
-        """Each stored entry's share of tr(SΘ) + Σ Λ_ij |Θ_ij|."""
-        return _slopes(self.S, self.penalty, self.variances, precision) * precision.values
+    def cost(self, precision: Packed) -> tuple[float, float]:
+        """tr(SΘ) + Σ Λ_ij |Θ_ij|, and the sum of the sizes of the entries' shares in it."""
+        return _cost(self.S, self.penalty, self.variances, *precision)
 
 
 def is_symmetric(matrix: np.ndarray) -> bool:
@@ -99,7 +100,7 @@ def is_symmetric(matrix: np.ndarray) -> bool:
 
 def _read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -117,29 +118,51 @@ def _count_asymmetric(matrix: np.ndarray) -> int:
     return count
 
 
-@kernel
-def _clip(S: np.ndarray, penalty: np.ndarray, guess: np.ndarray, W: np.ndarray) -> None:
+@bare_kernel
+def _clip(S: Array, penalty: Array, guess: Array, diagonal: Array, W: Array) -> None:
     for first in range(0, len(S), _TILE):
         last = min(first + _TILE, len(S))
         for i in range(first, last):
             s, limits, given, row = S[i], penalty[i if len(penalty) > 1 else 0], guess[i], W[i]
             for j in range(i):
                 row[j] = max(s[j] - limits[j], min(given[j], s[j] + limits[j]))
+            row[i] = diagonal[i]
         for j in range(last):
             for i in range(np.uint64(max(first, j + 1)), np.uint64(last)):
                 W[j, i] = W[i, j]
 
 
-@kernel
-def _slopes(S: np.ndarray, penalty: np.ndarray, variances: np.ndarray, at: Packed) -> np.ndarray:
-    """S + Λ sign(Θ) at each entry of Θ."""
-    slopes = np.empty(len(at.values))
+@bare_kernel
+def _pin(
+    S: Array,
+    penalty: Array,
+    variances: Array,
+    starts: Indices,
+    columns: Indices,
+    values: Array,
+    W: Array,
+) -> None:
     for i in range(len(S)):
         row, limits = S[i], penalty[i if len(penalty) > 1 else 0]
-        for a in range(at.starts[i], at.starts[i + 1]):
-            j = at.columns[a]
-            slopes[a] = variances[i] if i == j else row[j] + math.copysign(limits[j], at.values[a])
-    return slopes
+        for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            j = columns[a]
+            W[i, j] = row[j] + math.copysign(limits[j], values[a])
+        W[i, i] = variances[i]
+
+
+@bare_kernel
+def _cost(
+    S: Array, penalty: Array, variances: Array, starts: Indices, columns: Indices, values: Array
+) -> tuple[float, float]:
+    total = size = 0.0
+    for i in range(len(S)):
+        row, limits, own = S[i], penalty[i if len(penalty) > 1 else 0], 0.0
+        for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            j = columns[a]
+            slope = variances[i] if i == j else row[j] + math.copysign(limits[j], values[a])
+            own, size = own + slope * values[a], size + abs(slope * values[a])
+        total += own
+    return total, size
 
 
 @kernel

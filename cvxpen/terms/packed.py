@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.vectors import Array, Indices
 
 
@@ -24,8 +25,9 @@ class Packed(NamedTuple):
     @staticmethod
     def at(cells: Indices, values: Array, p: int) -> "Packed":
         """From increasing flat positions."""
-        starts = cells.searchsorted(np.arange(0, p * p + 1, p))
-        return Packed(starts, (cells % p).astype(np.uint32), values)
+        starts, columns = np.empty(p + 1, np.intp), np.empty(len(cells), np.uint32)
+        _split(cells, starts, columns)
+        return Packed(starts, columns, values)
 
     @property
     def p(self) -> int:
@@ -39,11 +41,13 @@ class Packed(NamedTuple):
     @property
     def cells(self) -> Indices:
         """The flat position of each entry."""
-        return np.arange(0, self.p**2, self.p).repeat(self.degrees) + self.columns
+        cells = np.empty(len(self.columns), np.intp)
+        _join(self.starts, self.columns, cells)
+        return cells
 
     def toarray(self) -> Array:
-        full = np.zeros((self.p, self.p))
-        full.ravel()[self.cells] = self.values
+        full = np.zeros((self.p,) * 2)
+        _spread(*self, full)
         return full
 
     def tocsr(self) -> sp.csr_array:
@@ -51,3 +55,28 @@ class Packed(NamedTuple):
         kind = sp.get_index_dtype(maxval=len(self.values))
         parts = self.values.copy(), self.columns.astype(kind), self.starts.astype(kind)
         return sp.csr_array(parts, (self.p, self.p))
+
+
+@bare_kernel
+def _split(cells: Indices, starts: Indices, columns: np.ndarray) -> None:
+    p, a = len(starts) - 1, 0
+    for i in range(p + 1):
+        starts[i] = a
+        while a < len(cells) and cells[a] < (i + 1) * p:
+            columns[a] = cells[a] - i * p
+            a += 1
+
+
+@bare_kernel
+def _join(starts: Indices, columns: np.ndarray, cells: Indices) -> None:
+    p = len(starts) - 1
+    for i in range(p):
+        for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            cells[a] = i * p + columns[a]
+
+
+@bare_kernel
+def _spread(starts: Indices, columns: np.ndarray, values: Array, full: Array) -> None:
+    for i in range(len(full)):
+        for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            full[i, columns[a]] = values[a]

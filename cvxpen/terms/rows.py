@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cvxpen.terms.compiled import inner
+from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.vectors import add
 
 _CHUNK = 32
@@ -13,11 +13,22 @@ _CHUNK = 32
 def aligned(*shape: int) -> np.ndarray:
     """An empty array that starts on a cache line, so that wide loads do not straddle two."""
     room = np.empty(math.prod(shape) + 8)
-    start = -room.ctypes.data % 64 // 8
+    start = -_address(room) % 64 // 8
     return room[start : start - 8].reshape(shape)
 
 
-@inner
+@bare_kernel
+def _address(array: np.ndarray) -> int:
+    return array.ctypes.data  # From Python, this takes five times as long as the allocation.
+
+
+@bare_kernel
+def padded(size: int) -> int:
+    """How far rows run on with zeros, which spares loops their slow, scalar tail."""
+    return (size + 15) // 16 * 16
+
+
+@inlined
 def add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out += Σ_a weights[a] matrix[rows[a]], four rows to a pass."""
     last = len(rows) - 1

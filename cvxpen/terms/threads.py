@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from threading import Lock
+from threading import Event, Lock
 
 from threadpoolctl import ThreadpoolController
 
@@ -33,15 +33,23 @@ def one_blas_thread() -> Iterator[None]:
                 _limits.close()
 
 
-def share_out(work: Callable[[int], object], parts: int) -> None:
-    """Do the parts of a job at once. They must release the interpreter's lock."""
+def share_out(work: Callable[[int], object], parts: int, abandoned: Event | None = None) -> None:
+    """Do the parts of a job at once. They must release the interpreter's lock.
+
+    After an error or Ctrl-C, `abandoned` is set, so that parts which watch it can stop early.
+    """
     if parts == 1:
         work(0)
         return
     with one_blas_thread(), ThreadPoolExecutor(parts - 1) as pool:
-        others = pool.map(work, range(1, parts))
-        work(0)
-        list(others)
+        try:
+            others = pool.map(work, range(1, parts))
+            work(0)
+            list(others)
+        except BaseException:
+            if abandoned:
+                abandoned.set()
+            raise
 
 
 @cache

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from cvxpen.errors import NoOptimumError
-from cvxpen.solvers.graphical import solve_graphical
+from cvxpen.solvers.graphical import GraphicalSolver
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.graphical import Graphical
 from tests.graphs import INDEFINITE, correlation, objective, off_diagonal, optimum, violation
@@ -17,8 +17,8 @@ def numbers(S, penalty):
     return Graphical(S, S.diagonal() + penalty.diagonal(), penalty, np.arange(len(S)))
 
 
-def solve(S, penalty, tol=1e-12, previous=None, **limits):
-    solution = solve_graphical(numbers(S, penalty), Settings(tol, **limits), previous)
+def solve(S, penalty, tol=1e-12, solver=None, **limits):
+    solution = (solver or GraphicalSolver(Settings(tol, **limits))).solve(numbers(S, penalty))
     assert solution.evidence.certificate(tol).ok
     precision = solution.precision.toarray()
     assert_array_equal(precision, precision.T)
@@ -108,9 +108,9 @@ def test_an_error_in_one_thread_reaches_the_caller():
 
 @pytest.mark.parametrize("lams", [(0.62, 0.5, 0.42, 0.35), (0.35, 0.62)])
 def test_warm_starts_survive_blocks_that_join_and_split(lams):
-    S, solution, largest = correlation(0, 200, 400), None, set()
+    S, solver, largest = correlation(0, 200, 400), GraphicalSolver(Settings(1e-12)), set()
     for lam in lams:
-        solution, precision = solve(S, off_diagonal(lam, 400), previous=solution)
+        solution, precision = solve(S, off_diagonal(lam, 400), solver=solver)
         assert violation(S, off_diagonal(lam, 400), precision) < 1e-5
         largest.add(len(solution.blocks[0]))
     assert min(largest) < 200 < max(largest)
@@ -118,14 +118,14 @@ def test_warm_starts_survive_blocks_that_join_and_split(lams):
 
 def test_a_warm_start_saves_sweeps():
     S, penalty = correlation(0, 10, 60), off_diagonal(0.02, 60)
-    nearby = solve(S, 1.05 * penalty, 1e-6)[0]
+    solve(S, 1.05 * penalty, 1e-6, nearby := GraphicalSolver(Settings()))
     assert solve(S, penalty, 1e-6, nearby)[0].sweeps < solve(S, penalty, 1e-6)[0].sweeps
 
 
 @pytest.mark.parametrize("limit", [{"max_iter": 1}, {"max_time": 0}])
 def test_a_solve_cut_short_is_definite_and_says_how_far_it_is(limit):
     S, penalty = correlation(0, 6, 10, 0.9), off_diagonal(0.02, 10)
-    solution = solve_graphical(numbers(S, penalty), Settings(**limit))
+    solution = GraphicalSolver(Settings(**limit)).solve(numbers(S, penalty))
     excess = objective(S, penalty, solution.precision.toarray()) - optimum(S, penalty)
     assert not solution.evidence.certificate(1e-6).ok
     assert excess <= solution.evidence.gap < np.inf

@@ -1,7 +1,6 @@
 """The objective as constant + weight * (-log det Θ + tr(SΘ) + Σ Λ_ij |Θ_ij|)."""
 
 import math
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from cvxpen.terms.vectors import Array
 class Part(NamedTuple):
     """``(mix[0] + lam * mix[1])`` times a symmetric matrix, whose diagonal is held apart."""
 
-    mix: Array
+    mix: list[float]
     matrix: Array
     diagonal: Array
 
@@ -54,14 +53,14 @@ class Objective:
         if multiple is None or not multiple > 0 or np.any(term.argument.constant):
             raise UnsupportedError(f"the argument of {sketch(atom)} is not a multiple of {name}")
         if isinstance(atom, TraceProduct):
-            self.linear.append(Part(multiple * mix, atom.S, atom.S.diagonal()))
+            self.linear.append(Part((multiple * mix).tolist(), atom.S, atom.S.diagonal()))
             self.labels = atom.labels
         elif isinstance(atom, WeightedNorm1):
-            self.penalty.append(Part(multiple * mix, atom.weights, atom.diagonal))
+            self.penalty.append(Part((multiple * mix).tolist(), atom.weights, atom.diagonal))
         elif mix[1]:
             raise UnsupportedError("the path's parameter multiplies log_det")
         else:
-            self.weight -= mix[0]
+            self.weight -= float(mix[0])
             self.constant = self.constant + mix * self.theta.p * math.log(multiple)
 
     def _l1_weights(self, terms: list[Term]) -> Array:
@@ -77,15 +76,16 @@ class Objective:
     def _parts(self, rows: Array, what: str) -> list[Part]:
         present = [(mix, row) for mix, row in zip(np.eye(2), rows) if row.any()]
         matrices = [(mix, self.theta.symmetrised(row, what)) for mix, row in present]
-        return [Part(mix, matrix, matrix.diagonal()) for mix, matrix in matrices]
+        return [Part(mix.tolist(), matrix, matrix.diagonal()) for mix, matrix in matrices]
 
     def total(self, parts: list[Part], mix: tuple[float, float]) -> tuple[Array, Array]:
         """The sum of some parts over the weight of log det, and its diagonal.
 
         ``mix=(1, lam)`` gives the value at lam, and ``(0, 1)`` its slope.
         """
-        factors = [(f, part) for part in parts if (f := part.mix @ mix / self.weight)]
-        if not factors:
-            return np.zeros((1, self.theta.p)), np.zeros(self.theta.p)
-        first, *rest = (part.matrix if f == 1 else f * part.matrix for f, part in factors)
-        return sum(rest, first), reduce(np.add, (f * part.diagonal for f, part in factors))
+        total = None
+        for (fixed, moving), matrix, diagonal in parts:
+            if factor := (fixed * mix[0] + moving * mix[1]) / self.weight:
+                term = (matrix, diagonal) if factor == 1 else (factor * matrix, factor * diagonal)
+                total = (total[0] + term[0], total[1] + term[1]) if total else term
+        return total or (np.zeros((1, self.theta.p)), np.zeros(self.theta.p))

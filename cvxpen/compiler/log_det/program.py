@@ -17,7 +17,7 @@ from cvxpen.compiler.program import Entries, Probe, Program, Solution, Values, s
 from cvxpen.compiler.reading import Reading
 from cvxpen.dsl.private import LogDet
 from cvxpen.errors import UnsupportedError
-from cvxpen.solvers.graphical import GraphicalSolution, solve_graphical
+from cvxpen.solvers.graphical import GraphicalSolution, GraphicalSolver
 from cvxpen.solvers.graphical.onset import find_onset
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import inverse, inverse_blocks
@@ -75,9 +75,9 @@ class LogDetProgram(Program):
         return self.objective.total(self.objective.penalty, (1, lam))[1]
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
-        solutions, found = [], None
+        solutions, solver, found = [], GraphicalSolver(settings), None
         for lam in lams.tolist():
-            found = self._solve(self.at(lam), settings, found)
+            found = self._solve(solver, self.at(lam))
             certificate = self._certificate(found.evidence, settings)
             solution = Solution(
                 status_of(certificate, settings.limited),
@@ -177,11 +177,9 @@ class LogDetProgram(Program):
                 return None
         return find_onset(self.at)
 
-    def _solve(
-        self, problem: Graphical, settings: Settings, previous: GraphicalSolution | None
-    ) -> GraphicalSolution:
-        found = solve_graphical(problem, settings, previous)
-        if self.constraints.shortfall(found.precision.toarray):
+    def _solve(self, solver: GraphicalSolver, problem: Graphical) -> GraphicalSolution:
+        found = solver.solve(problem)
+        if self.constraints.floors and self.constraints.shortfall(found.precision.toarray):
             raise UnsupportedError("the lower limit on the eigenvalues binds")
         return found
 
@@ -200,16 +198,14 @@ class LogDetProgram(Program):
         if evidence.certificate(settings.tol).ok or not math.isfinite(evidence.objective):
             return evidence
         tight = Settings(max(settings.tol * 1e-3, 1e-15))
-        return evidence.against(self._solve(problem, tight, None).evidence)
+        return evidence.against(self._solve(GraphicalSolver(tight), problem).evidence)
 
     def _certificate(self, evidence: Evidence, settings: Settings) -> Certificate:
         return evidence.certificate(settings.tol, self.objective.weight)
 
     def _value(self, evidence: Evidence, lam: float) -> float:
-        objective = self.objective
-        return self.sign * float(
-            objective.weight * evidence.objective + objective.constant @ (1, lam)
-        )
+        weight, (fixed, moving) = self.objective.weight, self.objective.constant.tolist()
+        return self.sign * float(weight * evidence.objective + fixed + lam * moving)
 
     def _primal(self, precision: Packed) -> dict[int, Entries]:
         return {self.theta.variable.id: Entries(precision.cells, precision.values)}

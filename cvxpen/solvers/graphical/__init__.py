@@ -1,5 +1,5 @@
 """The graphical lasso: split into blocks, and ascend each block's dual."""
 
-from cvxpen.solvers.graphical.split import GraphicalSolution, solve_graphical
+from cvxpen.solvers.graphical.split import GraphicalSolution, GraphicalSolver
 
-__all__ = ["GraphicalSolution", "solve_graphical"]
+__all__ = ["GraphicalSolution", "GraphicalSolver"]

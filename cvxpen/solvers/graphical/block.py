@@ -1,7 +1,6 @@
 """One block of the graphical lasso, solved until its certificate holds."""
 
 import math
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import scipy.sparse as sp
 from cvxpen.certificates.log_det import Evidence, assess_block
 from cvxpen.solvers.graphical import start
 from cvxpen.solvers.graphical.ascent import Ascent, Breakdown, OutOfBudget
-from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import inverse
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
@@ -31,22 +29,17 @@ class Answer(NamedTuple):
     sweeps: int
 
 
-def solve_block(
-    problem: Graphical,
-    settings: Settings,
-    abandoned: Event,
-    warm: start.Warm | None,
-) -> Answer:
+def solve_block(ascent: Ascent, warm: start.Warm | None) -> Answer:
     """Solve from a nearby problem's optimum, or from nothing."""
-    if not problem.is_penalised:
-        return _invert(problem)
-    ascent = Ascent(problem, settings, abandoned)
+    if not ascent.problem.is_penalised:
+        return _invert(ascent.problem)
     try:
         # Most problems need neither a start that is known to be definite nor exact columns.
         try:
             start.begin(ascent, warm)
             # After a short step along a path, the usual tolerance would leave the columns unmoved.
             step = max(1 - warm.share, 0.01) if warm and warm.share < 1 else 1.0
+            step *= 0.3 if warm and warm.stride else 1
             return _converge(ascent, _FIRST_TOL * step, hasty=True)
         except Breakdown:
             start.make_definite(ascent)
@@ -87,8 +80,8 @@ def _converge(ascent: Ascent, column_tol: float, hasty: bool) -> Answer:
 
 
 def _judge(ascent: Ascent, precision: Packed) -> Answer:
-    evidence = assess_block(ascent.problem, precision, ascent.W)
-    return Answer(precision, ascent.W, evidence, ascent.sweeps)
+    evidence = assess_block(ascent.problem, precision, ascent.rows)
+    return Answer(precision, ascent.rows, evidence, ascent.sweeps)
 
 
 def _salvage(ascent: Ascent) -> Answer:

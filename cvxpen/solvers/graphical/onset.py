@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxpen.solvers.graphical.split import solve_graphical
+from cvxpen.solvers.graphical.split import GraphicalSolver
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.graphical import Graphical
 
@@ -24,9 +24,9 @@ def find_onset(at: Callable[[float], Graphical]) -> float:
     if not len(cells):
         return 0.0
     S, weights = unit.S.flat[cells], unit.penalty.flat[cells]
-    lam, null = float(np.max(np.abs(S) / weights)), None
+    lam, solver = float(np.max(np.abs(S) / weights)), GraphicalSolver(Settings(1e-14))
     for _ in range(_ROUNDS):
-        null = solve_graphical(replace(at(lam), penalty=only_free), Settings(1e-14), null)
+        null = solver.solve(replace(at(lam), penalty=only_free))
         pull = float(np.max(np.abs(null.dual_at(cells) - S) / weights))
         if abs(pull - lam) <= 1e-7 * lam:
             break

@@ -1,82 +1,89 @@
 """From a precision matrix to each column's regression on its neighbours, and back."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from cvxpen.solvers.graphical.sweep import Iterate
-from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.packed import Packed
-from cvxpen.terms.vectors import Array, Indices
+from cvxpen.terms.vectors import Array, Indices, clear
 
 
-@bare_kernel
-def load(precision: Packed, iterate: Iterate) -> None:
-    """Set the regressions to those of Θ."""
-    starts, columns, values = precision
-    for j in range(len(iterate.W)):
-        degree, diagonal = 0, 1.0
-        for a in range(starts[j], starts[j + 1]):
-            if columns[a] == j:
-                diagonal = values[a]
-            else:
-                iterate.neighbours[degree, j] = columns[a]
-                iterate.coefficients[degree, j] = values[a]
-                degree += 1
-        for a in range(degree):
-            iterate.coefficients[a, j] /= -diagonal
-        iterate.degrees[j], iterate.roots[j] = degree, math.sqrt(diagonal)
+@inner
+def load(last: Packed, earlier: Packed, stride: float, iterate: Iterate) -> None:
+    """Take the last Θ's regressions `stride` times as far again as they came from the earlier's."""
+    starts, columns, _ = last
+    old, new = iterate.column, iterate.scores
+    for j in range(len(iterate.degrees)):
+        edges, degree = columns[starts[j] : starts[j + 1]], 0
+        for k in edges:
+            old[k] = 0.0
+        _spread(earlier, j, old)
+        _spread(last, j, new)
+        ahead, behind = (1 + stride) / new[j], stride / old[j]
+        for k in edges:
+            iterate.neighbours[degree, j] = k
+            iterate.coefficients[degree, j] = beta = behind * old[k] - ahead * new[k]
+            degree += (k != j) & (beta * new[k] < 0)
+        iterate.degrees[j], iterate.roots[j] = degree, math.sqrt(new[j])
+
+
+@inlined
+def _spread(matrix: Packed, j: int, row: Array) -> None:
+    for a in range(np.uint64(matrix.starts[j]), np.uint64(matrix.starts[j + 1])):
+        row[matrix.columns[a]] = matrix.values[a]
 
 
 def precision_of(iterate: Iterate) -> Packed:
-    """Θ as the regressions have it, averaged with its transpose."""
-    p = len(iterate.W)
-    size = p + 2 * int(iterate.degrees.sum())
-    starts, ends = np.zeros((2, p + 1), np.intp)
-    columns, values = np.empty((2, size), np.uint32), np.empty((2, size))
-    count = _symmetrise(iterate, starts, ends, columns, values)
-    return Packed(starts, columns[1, :count].copy(), values[1, :count].copy())
+    """Θ as the regressions have it: the mean of two estimates, for the edges that both find."""
+    p = len(iterate.degrees)
+    size = p + int(np.add.reduce(iterate.degrees))
+    starts, columns, values = np.zeros(p + 2, np.intp), np.empty(size, np.uint32), np.empty(size)
+    count = _symmetrise(tuple(iterate), starts, columns, values)
+    return Packed(starts[:-1], columns[:count], values[:count])
 
 
 @bare_kernel
 def _symmetrise(
-    iterate: Iterate, starts: Indices, ends: Indices, columns: np.ndarray, values: Array
+    fields: tuple[np.ndarray, ...], starts: Indices, columns: np.ndarray, values: Array
 ) -> int:
-    """File half of each entry under its row and half under its column; then sort, and add up."""
-    p, degrees, neighbours = len(iterate.W), iterate.degrees, iterate.neighbours
+    """Transpose the regressions, which puts each row in order, and then add the row's own."""
+    iterate = Iterate(*fields)
+    neighbours, coefficients, degrees = iterate.neighbours, iterate.coefficients, iterate.degrees
+    roots, own = iterate.roots, iterate.scores
+    p, ends = len(degrees), starts[1:]
     for j in range(p):
-        starts[j + 1] += 1 + degrees[j]
+        ends[j + 1] += 1
         for a in range(degrees[j]):
-            starts[neighbours[a, j] + 1] += 1
+            ends[neighbours[a, j] + 1] += 1
     for j in range(p):
-        starts[j + 1] += starts[j]
-        ends[j] = starts[j]
+        ends[j + 1] += ends[j]
     for j in range(p):
-        diagonal = iterate.roots[j] ** 2
-        _append(ends, columns[0], values[0], j, j, diagonal)
+        half = roots[j] ** 2 / 2
+        _append(ends, columns, values, np.uint32(j), j, half)
         for a in range(degrees[j]):
-            k, half = np.intp(neighbours[a, j]), -iterate.coefficients[a, j] * diagonal / 2
-            _append(ends, columns[0], values[0], j, k, half)
-            _append(ends, columns[0], values[0], k, j, half)
+            _append(ends, columns, values, neighbours[a, j], j, -coefficients[a, j] * half)
+    clear(own)
+    count = first = 0
     for j in range(p):
-        ends[j] = starts[j]
-    for j in range(p):  # The transpose is the same matrix, with each row in order.
-        for a in range(starts[j], starts[j + 1]):
-            _append(ends, columns[1], values[1], np.intp(columns[0, a]), j, values[0, a])
-    count = 0
-    for j in range(p):
-        a, starts[j] = starts[j], count
-        while a < ends[j]:
-            twice = a + 1 < ends[j] and columns[1, a + 1] == columns[1, a]
-            columns[1, count] = columns[1, a]
-            values[1, count] = values[1, a] + (values[1, a + 1] if twice else 0.0)
-            a, count = a + 1 + twice, count + (values[1, count] != 0)
-    starts[p] = count
+        own[j] = half = roots[j] ** 2 / 2
+        for a in range(degrees[j]):
+            own[neighbours[a, j]] = -coefficients[a, j] * half
+        for a in range(np.uint64(first), np.uint64(ends[j])):
+            k, value = columns[a], values[a] + own[columns[a]]
+            columns[count], values[count] = k, value
+            count += (own[k] != 0) & (value != 0)
+        first, ends[j], own[j] = ends[j], count, 0.0
+        for a in range(degrees[j]):
+            own[neighbours[a, j]] = 0.0
     return count
 
 
-@inner
-def _append(ends: Indices, columns: np.ndarray, values: Array, i: Any, j: Any, x: float) -> None:
-    columns[ends[i]], values[ends[i]] = j, x
+@inlined
+def _append(
+    ends: Indices, columns: np.ndarray, values: Array, i: np.uint32, j: int, x: float
+) -> None:
+    place = np.uint64(ends[i])
+    columns[place], values[place] = j, x
     ends[i] += 1

@@ -14,11 +14,13 @@ from scipy.linalg import eigh
 
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical.ascent import Ascent, Breakdown
+from cvxpen.solvers.graphical.regressions import load
+from cvxpen.solvers.graphical.sweep import Fields, Iterate
 from cvxpen.terms.blocks import dense_log_det, log_det
-from cvxpen.terms.compiled import kernel
+from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
-from cvxpen.terms.vectors import soft
+from cvxpen.terms.vectors import Array, Indices, soft
 
 SINGULAR = 1e-9  # On the scale of correlations, no smaller eigenvalue is sought.
 _WEAK = 0.3  # A variable's squared correlations with the others, summed, on average.
@@ -26,12 +28,20 @@ _CENTRED = 1e-3
 _MARGIN = 1.25  # A step is taken only if one this much longer would also stay positive definite.
 
 
-class Warm(NamedTuple):
-    """Θ and W at a nearby optimum, and the share of its Λ that the present problem allows."""
+# The fields of Θ at an optimum, and then W, which may have columns to spare.
+Pair = tuple[Indices, np.ndarray, Array, Array]
 
-    precision: Packed
-    W: np.ndarray
+
+class Warm(NamedTuple):
+    """A nearby optimum, and the share of its Λ that the present problem allows.
+
+    On a path, the present problem is `stride` times as far beyond it as it is from an earlier one.
+    """
+
+    last: Pair
     share: float
+    earlier: Pair
+    stride: float
 
 
 def begin(ascent: Ascent, warm: Warm | None) -> None:
@@ -40,15 +50,38 @@ def begin(ascent: Ascent, warm: Warm | None) -> None:
     A point on the way from S to a definite matrix is, if S is semidefinite. Where correlations are
     weak, S soft-thresholded is nearer to the optimum.
     """
-    problem, W = ascent.problem, ascent.W
-    ascent.guess(warm.precision if warm else None)
+    problem = ascent.problem
     if warm:
-        np.subtract(warm.W, problem.S, out=W)
-        W *= warm.share
-        W += problem.S
-    elif not _threshold(problem.S, problem.penalty, problem.variances**-0.5, W):
-        _shrink(problem, W)
-    np.fill_diagonal(W, problem.variances)
+        _resume(
+            problem.S, problem.penalty, problem.variances, tuple(warm), ascent.rows, ascent.fields
+        )
+        return
+    ascent.forget()
+    if not _threshold(problem.S, problem.penalty, problem.variances**-0.5, ascent.rows):
+        _shrink(problem, ascent.W)
+    np.fill_diagonal(ascent.W, problem.variances)
+
+
+@bare_kernel
+def _resume(
+    S: Array,
+    penalty: Array,
+    variances: Array,
+    warm: tuple[Pair, float, Pair, float],
+    W: Array,
+    room: Fields,
+) -> None:
+    """Carry on along the path's line or, without a stride, draw the last W towards S."""
+    last, share, earlier, stride = warm
+    ahead = 1 + stride if stride else share
+    for i in range(len(S)):
+        s, limits, row = S[i], penalty[i if len(penalty) > 1 else 0], W[i]
+        new, old = last[3][i], earlier[3][i]
+        for j in range(len(S)):
+            pull = ahead * (new[j] - s[j]) - stride * (old[j] - s[j])
+            row[j] = s[j] + max(-limits[j], min(pull, limits[j]))
+        row[i] = variances[i]
+    load(Packed(*last[:3]), Packed(*earlier[:3]), stride, Iterate(*room[0]))
 
 
 def _shrink(problem: Graphical, W: np.ndarray) -> None:
@@ -57,7 +90,7 @@ def _shrink(problem: Graphical, W: np.ndarray) -> None:
     np.fill_diagonal(W, problem.variances)
 
 
-@kernel
+@bare_kernel
 def _threshold(S: np.ndarray, penalty: np.ndarray, units: np.ndarray, W: np.ndarray) -> bool:
     """Soft-threshold S into W, but give up unless the correlations that are left are weak."""
     total = 0.0
@@ -81,7 +114,7 @@ def make_definite(ascent: Ascent) -> None:
     """Move the ascent to a feasible, positive definite W."""
     problem, W = ascent.problem, ascent.W
     definite = partial(is_definite, problem)
-    ascent.guess(None)
+    ascent.forget()
     _shrink(problem, W)
     inflation, last_centre, drop = 0.05, None, 0.0
     if definite(W):
@@ -119,7 +152,7 @@ def _centre(ascent: Ascent) -> None:
 def _refuse_if_unbounded(problem: Graphical, direction: Packed, W: np.ndarray) -> None:
     """For Z ≻ 0, no feasible W has an eigenvalue above (tr SZ + Σ Λ|Z|) / tr Z."""
     trace = direction.tocsr().diagonal() @ problem.variances
-    ceiling = problem.costs(direction).sum() / trace
+    ceiling = problem.cost(direction)[0] / trace
     # Once Z is this large, rounding hides whether it is definite, and W is as good as singular.
     if ceiling <= SINGULAR and (trace > 1 / SINGULAR or log_det(direction) > -math.inf):
         raise indefinite(problem, W) if ceiling < -SINGULAR else singular(problem, W)

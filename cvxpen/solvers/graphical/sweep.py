@@ -9,23 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.solvers.graphical.column import Lasso, absorb, padded, solve_lasso
-from cvxpen.terms.compiled import inner, kernel
-from cvxpen.terms.rows import add_rows, aligned, find_large
+from cvxpen.solvers.graphical.column import Gram, Lasso, absorb, solve_lasso
+from cvxpen.terms.compiled import bare_kernel, inlined
+from cvxpen.terms.rows import add_rows, aligned, find_large, padded
 from cvxpen.terms.vectors import clear, copy, dot
 
 _PANEL = 16  # New rows are copied into their columns this many at a time, to fill cache lines.
 _WORK_PER_CALL = 500_000_000
 _ENTRANTS = 24
+_WORTH_GATHERING = 0.6  # A working set that is more than this share of a row is read where it lies.
+
+# The fields of an `Iterate` and a `Lasso`. Numba takes microseconds to recognise a named tuple.
+Fields = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]
 
 
 class Iterate(NamedTuple):
-    """W, and each column's regression on its neighbours.
+    """Each column's regression on its neighbours.
 
     The regressions are stored by column, so a sparse graph touches only the first rows' memory.
     """
 
-    W: np.ndarray
     neighbours: np.ndarray
     coefficients: np.ndarray
     degrees: np.ndarray
@@ -36,30 +39,31 @@ class Iterate(NamedTuple):
     members: np.ndarray
 
     @classmethod
-    def around(cls, W: np.ndarray) -> "Iterate":
-        p = len(W)
+    def empty(cls, p: int) -> "Iterate":
         # Unsigned indices spare the gathering loops their test for negative ones.
         neighbours, members = np.empty((p, p), np.uint32), np.empty(p + 1, np.uint32)
-        roots, column, target, scores = aligned(4, p + -p % 8)[:, :p]
+        roots, column, target, scores = vectors = aligned(4, padded(p))
+        vectors.fill(0)
         regressions = neighbours, np.empty((p, p)), np.zeros(p, np.int64), roots
-        return cls(W, *regressions, column, target, scores, members)
+        return cls(*regressions, column, target, scores, members)
 
 
-@kernel
+@bare_kernel
 def sweep(
-    S: np.ndarray, penalty: np.ndarray, iterate: Iterate, lasso: Lasso, first: int, tol: float
+    S: np.ndarray, penalty: np.ndarray, W: np.ndarray, room: Fields, first: int, tol: float
 ) -> tuple[int, float, int]:
     """Update columns from ``first`` on, until the last or until Python is due a turn.
 
     Returns the next column, the squared change in W without units, and the multiplications spent.
-    The change is NaN where W would not stay positive definite.
+    The change is NaN where W would not stay positive definite. Its rows are `padded`.
     """
-    W, column, p = iterate.W, iterate.column, len(S)
+    iterate, lasso = Iterate(*room[0]), Lasso(*room[1])
+    column, p = iterate.column, len(S)
     work, change, stale = 0, 0.0, first
     for j in range(first, p):
         limits = penalty[j % len(penalty)]
         copy(S[j], iterate.target)  # Read in one stream, it costs less than a few scattered misses.
-        spent = _regress(iterate.target, limits, iterate, lasso, j, stale, tol)
+        spent = _regress(W, limits, iterate, lasso, j, stale, tol)
         residual = W[j, j]
         for a in range(iterate.degrees[j]):
             residual -= iterate.coefficients[a, j] * column[iterate.neighbours[a, j]]
@@ -69,7 +73,7 @@ def sweep(
         column[j], iterate.roots[j] = W[j, j], root
         _refresh(W, j, stale, j)
         row, roots = W[j], iterate.roots
-        for k in range(p):
+        for k in range(len(row)):
             change += ((column[k] - row[k]) * roots[k] * root) ** 2
             row[k] = column[k]
         for i in range(stale, j):
@@ -84,16 +88,16 @@ def sweep(
     return stale, change, work
 
 
-@inner
+@inlined
 def _refresh(W: np.ndarray, k: int, start: int, stop: int) -> None:
     """Bring row k up to date with the rows that have changed."""
     for i in range(np.uint64(start), np.uint64(stop)):
         W[k, i] = W[i, k]
 
 
-@inner
+@inlined
 def _regress(
-    s: np.ndarray,
+    W: np.ndarray,
     limits: np.ndarray,
     iterate: Iterate,
     lasso: Lasso,
@@ -102,31 +106,41 @@ def _regress(
     tol: float,
 ) -> int:
     """Solve column j's lasso on a growing working set, and leave W β in ``iterate.column``."""
-    W, members, beta = iterate.W, iterate.members, lasso.beta
+    s, column, members, beta = iterate.target, iterate.column, iterate.members, lasso.beta
     size, known, work = iterate.degrees[j], 0, 0
     tol /= iterate.roots[j]
     for a in range(size):
         members[a], beta[a] = iterate.neighbours[a, j], iterate.coefficients[a, j]
     while True:
         for a in range(known, size):
-            _refresh(W, members[a], stale, j)
-        _gather(W, members[:size], known, lasso.gram)
-        for a in range(known, size):
-            k, row = members[a], lasso.gram[a]
-            for b in range(known):
-                lasso.gram[b, a] = row[b]
-            lasso.slope[a], lasso.reach[a] = s[k] - dot(beta[: known or size], row), 1 / row[a]
-            lasso.penalty[a], lasso.unit[a] = limits[k], iterate.roots[k]
-        for a in range(size):
-            clear(lasso.gram[a, size : padded(size)])
-        if known == 0 or not absorb(lasso, known, size, 2 * tol):
-            spent = solve_lasso(lasso, size, tol)
+            k = members[a]
+            _refresh(W, k, stale, j)
+            lasso.penalty[a], lasso.unit[a], lasso.reach[a] = (
+                limits[k],
+                iterate.roots[k],
+                1 / W[k, k],
+            )
+        in_place = padded(size) > _WORTH_GATHERING * len(s)
+        if in_place:
+            gram = Gram(W, members[:size], lasso.slope[: len(s)])
+            if known == 0:
+                clear(column)
+                add_rows(W, members[:size], beta, column)
+            _subtract(s, column, gram.slope)
+        else:
+            gram = Gram(lasso.gathered, lasso.counting[:size], lasso.slope[: padded(size)])
+            _extend(gram, W, s, members, beta, known)
+        if known == 0 or not absorb(lasso, gram, known, 2 * tol):
+            spent = solve_lasso(lasso, gram, tol)
             if spent < 0:
                 return -1
             work, known = work + spent, 0
-            clear(iterate.column)
+            clear(column)
         work += (size - known + 4) * len(s)
-        add_rows(W, members[known:size], beta[known:size], iterate.column)
+        if in_place:
+            _subtract(s, gram.slope, column)
+        else:
+            add_rows(W, members[known:size], beta[known:size], column)
         known, size = size, _admit(s, limits, iterate, j, size, tol)
         if size == known:
             break
@@ -140,7 +154,28 @@ def _regress(
     return work
 
 
-@inner
+@inlined
+def _subtract(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        out[k] = a[k] - b[k]
+
+
+@inlined
+def _extend(
+    gram: Gram, W: np.ndarray, s: np.ndarray, members: np.ndarray, beta: np.ndarray, known: int
+) -> None:
+    """Copy the rows and columns of the members past ``known`` out of W, and find their slopes."""
+    G, size = gram.matrix, len(gram.places)
+    _gather(W, members[:size], known, G)
+    for a in range(known, size):
+        for b in range(known):
+            G[b, a] = G[a, b]
+        gram.slope[a] = s[members[a]] - dot(beta[: known or size], G[a])
+    for a in range(size):
+        clear(G[a, size : len(gram.slope)])
+
+
+@inlined
 def _gather(W: np.ndarray, members: np.ndarray, first: int, gram: np.ndarray) -> None:
     """The rows of W[members][:, members] from ``first`` on, four to a pass."""
     last = len(members) - 1
@@ -153,12 +188,12 @@ def _gather(W: np.ndarray, members: np.ndarray, first: int, gram: np.ndarray) ->
             ga[i], gb[i], gc[i], gd[i] = wa[k], wb[k], wc[k], wd[k]
 
 
-@inner
+@inlined
 def _admit(
     s: np.ndarray, limits: np.ndarray, iterate: Iterate, j: int, size: int, tol: float
 ) -> int:
     """Append the worst violators to the working set, and return its new size."""
-    members, roots, p = iterate.members, iterate.roots, len(s)
+    members, roots, p = iterate.members, iterate.roots, len(limits)
     column, scores = iterate.column, iterate.scores
     for k in range(p):
         scores[k] = max(abs(column[k] - s[k]) - limits[k], 0.0) * roots[k]
