@@ -17,11 +17,11 @@ from scipy.sparse.csgraph import connected_components
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.blocks import dense_log_det, inverse, log_det, pack, subgraph
-from cvxpen.terms.compiled import bare_kernel
-from cvxpen.terms.graphical import Graphical
-from cvxpen.terms.packed import Packed
+from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.graphical import Graphical, Stack, clip_into, cost_of, pin_into
+from cvxpen.terms.packed import Packed, PackedStack
 from cvxpen.terms.rows import add_rows, aligned
-from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy
+from cvxpen.terms.vectors import EPS, Array, clear, copy
 
 _TIGHT = 0.25  # Up to this r, the bound is within a factor of 1.4 of the gap itself.
 _TILE = 64
@@ -69,44 +69,71 @@ def assess(problem: Graphical, precision: Packed) -> Evidence:
 
 def assess_block(problem: Graphical, precision: Packed, witness: np.ndarray | None) -> Evidence:
     """Judge a symmetric Θ that stores no zeros, given an untrusted guess at its inverse."""
-    p, volume, (cost, size) = precision.p, log_det(precision), problem.cost(precision)
-    if witness is None or not math.isfinite(cost - volume):
-        return Evidence(math.inf, math.inf, 0.0, math.inf, p)
-
-    W = problem.clip(witness, problem.variances)
-    problem.pin(W, precision)
-    squared = _squared_residual(precision, W)
-    r = math.sqrt(squared)
-    gap = -r - math.log1p(-r) if r < 1 else math.inf
-    if r > _TIGHT:
-        del W
-        dual = dense_log_det(problem.clip(witness, problem.variances)) + p
-        gap = min(gap, max(cost - volume - dual, 0.0))
-    rounding = 4 * EPS * (size + abs(volume))
-    return Evidence(cost - volume, gap, rounding, squared, p)
+    if witness is None:
+        return Evidence(math.inf, math.inf, 0.0, math.inf, len(problem))
+    return assess_stack(problem.stack, PackedStack.of(precision), witness[None])[0]
 
 
-def _squared_residual(precision: Packed, W: np.ndarray) -> float:
-    """tr R² for R = ΘW - I, of which only a few rows and columns are held at once."""
-    p, trace = len(W), 0.0
-    room = aligned(2 * p + 1, _TILE)
-    rows, panel = room[:p].reshape(_TILE, p), room[p:]
+def assess_stack(problems: Stack, precisions: PackedStack, witnesses: Array) -> list[Evidence]:
+    """As `assess_block`, for each of the witnesses. They may have columns to spare."""
+    p, evidence = len(problems.labels), []
+    for k, (cost, size, trace) in enumerate(_sums(problems, precisions, witnesses).tolist()):
+        volume, squared = log_det(precisions.at(k)), math.inf if math.isnan(trace) else abs(trace)
+        if not math.isfinite(cost - volume):
+            evidence.append(Evidence(math.inf, math.inf, 0.0, math.inf, p))
+            continue
+        r = math.sqrt(squared)
+        gap = -r - math.log1p(-r) if r < 1 else math.inf
+        if r > _TIGHT:
+            dual = dense_log_det(problems.at(k).clip(witnesses[k], problems.variances[k])) + p
+            gap = min(gap, max(cost - volume - dual, 0.0))
+        evidence.append(Evidence(cost - volume, gap, 4 * EPS * (size + abs(volume)), squared, p))
+    return evidence
+
+
+def _sums(problems: Stack, precisions: PackedStack, witnesses: Array) -> Array:
+    """For each problem, `Graphical.cost` and then tr R², where R = ΘW - I."""
+    count, p = witnesses.shape[:2]
+    W, sums = aligned(count, p, p), np.zeros((count, 3))
+    _align(*problems[:3], precisions, np.ascontiguousarray(witnesses), W, sums)
+    room = aligned(2 * p + 1, _TILE)  # Only a few rows and columns of R are held at once.
     for first in range(0, p, _TILE):
-        trace += _border(*precision, W, first, rows, panel)
-    return math.inf if math.isnan(trace) else abs(trace)
+        _add_borders(precisions, W, first, room[:p].reshape(_TILE, p), room[p:], sums)
+    return sums
 
 
 @bare_kernel
-def _border(
-    starts: Indices,
-    columns: np.ndarray,
-    values: Array,
+def _align(
+    S: Array,
+    variances: Array,
+    penalty: Array,
+    precisions: PackedStack,
+    witnesses: Array,
     W: Array,
-    first: int,
-    rows: Array,
-    panel: Array,
-) -> float:
+    sums: Array,
+) -> None:
+    """Move each witness to the feasible W that matches Θ's signs, and note Θ's cost."""
+    for k in range(len(W)):
+        s, limits = S[k % len(S)], penalty[k % len(penalty)]
+        starts, columns, values = precisions.starts[k], precisions.columns[k], precisions.values[k]
+        clip_into(s, limits, witnesses[k], variances[k], W[k])
+        pin_into(s, limits, variances[k], starts, columns, values, W[k])
+        sums[k, 0], sums[k, 1] = cost_of(s, limits, variances[k], starts, columns, values)
+
+
+@bare_kernel
+def _add_borders(
+    precisions: PackedStack, W: Array, first: int, rows: Array, panel: Array, sums: Array
+) -> None:
+    for k in range(len(W)):
+        precision = Packed(precisions.starts[k], precisions.columns[k], precisions.values[k])
+        sums[k, 2] += _border(precision, W[k], first, rows, panel)
+
+
+@inner
+def _border(precision: Packed, W: Array, first: int, rows: Array, panel: Array) -> float:
     """Σ R_ij R_ji over the pairs whose greater index is in the tile that begins at `first`."""
+    starts, columns, values = precision
     last, across, total = min(first + _TILE, len(W)), panel[len(W)], 0.0
     for i in range(first, last):
         row, edges = rows[i - first, :last], slice(starts[i], starts[i + 1])

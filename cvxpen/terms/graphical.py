@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +38,8 @@ class Graphical:
 
     def __post_init__(self) -> None:
         # The caller's arrays may be read-only, and Numba would compile a second set of kernels.
-        for name in "S", "penalty":
-            object.__setattr__(self, name, _read_only(getattr(self, name)))
+        if self.S.flags.writeable or self.penalty.flags.writeable:
+            vars(self).update(S=_read_only(self.S), penalty=_read_only(self.penalty))
 
     def __len__(self) -> int:
         return len(self.S)
@@ -65,6 +66,11 @@ class Graphical:
         """Sets of variables that can be solved apart, the largest first."""
         return pack(self.components) if len(self) > _WHOLE else [np.arange(len(self))]
 
+    @property
+    def stack(self) -> "Stack":
+        """This problem alone."""
+        return Stack(self.S[None], self.variances[None], self.penalty[None], self.labels)
+
     def restrict(self, block: np.ndarray) -> "Graphical":
         """The problem on an increasing subset of the variables."""
         if len(block) == len(self):
@@ -81,16 +87,35 @@ class Graphical:
         The guess may have columns to spare.
         """
         W = aligned(*self.S.shape)
-        _clip(self.S, self.penalty, np.ascontiguousarray(guess), diagonal, W)
+        clip_into(self.S, self.penalty, np.ascontiguousarray(guess), diagonal, W)
         return W
 
     def pin(self, W: np.ndarray, precision: Packed) -> None:
         """Set W_ij to S_ij + Λ_ij sign(Θ_ij) wherever Θ has an entry."""
-        _pin(self.S, self.penalty, self.variances, *precision, W)
+        pin_into(self.S, self.penalty, self.variances, *precision, W)
 
     def cost(self, precision: Packed) -> tuple[float, float]:
         """tr(SΘ) + Σ Λ_ij |Θ_ij|, and the sum of the sizes of the entries' shares in it."""
-        return _cost(self.S, self.penalty, self.variances, *precision)
+        return cost_of(self.S, self.penalty, self.variances, *precision)
+
+
+class Stack(NamedTuple):
+    """Problems on the same variables, a layer to each. S or Λ may have one layer for all."""
+
+    S: Array
+    variances: Array
+    penalty: Array
+    labels: np.ndarray
+
+    @staticmethod
+    def of(S: Array, variances: Array, penalty: Array, labels: np.ndarray) -> "Stack":
+        """From arrays that lack their first axis if all the problems share them."""
+        S, penalty = (_read_only(matrix.reshape(-1, *matrix.shape[-2:])) for matrix in (S, penalty))
+        return Stack(S, variances, penalty, labels)
+
+    def at(self, k: int) -> Graphical:
+        S, variances, penalty, labels = self
+        return Graphical(S[k % len(S)], variances[k], penalty[k % len(penalty)], labels)
 
 
 def is_symmetric(matrix: np.ndarray) -> bool:
@@ -119,7 +144,8 @@ def _count_asymmetric(matrix: np.ndarray) -> int:
 
 
 @bare_kernel
-def _clip(S: Array, penalty: Array, guess: Array, diagonal: Array, W: Array) -> None:
+def clip_into(S: Array, penalty: Array, guess: Array, diagonal: Array, W: Array) -> None:
+    """`Graphical.clip`, for kernels."""
     for first in range(0, len(S), _TILE):
         last = min(first + _TILE, len(S))
         for i in range(first, last):
@@ -133,7 +159,7 @@ def _clip(S: Array, penalty: Array, guess: Array, diagonal: Array, W: Array) -> 
 
 
 @bare_kernel
-def _pin(
+def pin_into(
     S: Array,
     penalty: Array,
     variances: Array,
@@ -142,6 +168,7 @@ def _pin(
     values: Array,
     W: Array,
 ) -> None:
+    """`Graphical.pin`, for kernels."""
     for i in range(len(S)):
         row, limits = S[i], penalty[i if len(penalty) > 1 else 0]
         for a in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
@@ -151,9 +178,10 @@ def _pin(
 
 
 @bare_kernel
-def _cost(
+def cost_of(
     S: Array, penalty: Array, variances: Array, starts: Indices, columns: Indices, values: Array
 ) -> tuple[float, float]:
+    """`Graphical.cost`, for kernels."""
     total = size = 0.0
     for i in range(len(S)):
         row, limits, own = S[i], penalty[i if len(penalty) > 1 else 0], 0.0

@@ -45,6 +45,9 @@ class Packed(NamedTuple):
         _join(self.starts, self.columns, cells)
         return cells
 
+    def copy(self) -> "Packed":
+        return Packed(self.starts.copy(), self.columns.copy(), self.values.copy())
+
     def toarray(self) -> Array:
         full = np.zeros((self.p,) * 2)
         _spread(*self, full)
@@ -55,6 +58,23 @@ class Packed(NamedTuple):
         kind = sp.get_index_dtype(maxval=len(self.values))
         parts = self.values.copy(), self.columns.astype(kind), self.starts.astype(kind)
         return sp.csr_array(parts, (self.p, self.p))
+
+
+class PackedStack(NamedTuple):
+    """Matrices of one size, whose fields are the rows of these. A row may run on unused."""
+
+    starts: Indices
+    columns: np.ndarray
+    values: Array
+
+    @staticmethod
+    def of(matrix: Packed) -> "PackedStack":
+        return PackedStack(matrix.starts[None], matrix.columns[None], matrix.values[None])
+
+    def at(self, k: int) -> Packed:
+        starts, columns, values = self
+        count = starts[k, -1]
+        return Packed(starts[k], columns[k, :count], values[k, :count])
 
 
 @bare_kernel

@@ -57,6 +57,16 @@ def test_a_multiple_of_the_optimum_is_refused_with_a_tight_gap(factor):
     assert excess(factor * best) - 1e-12 <= evidence.gap <= 1.1 * excess(factor * best)
 
 
+@pytest.mark.parametrize("p", [12, 64, 150])
+def test_the_residual_is_summed_over_every_tile(p):
+    problem, best = planted(p)
+    candidate = best * (1 + 0.01 * np.cos(np.add.outer(np.arange(p), np.arange(p))))
+    W = np.linalg.inv(best)
+    R = candidate @ W - np.eye(p)
+    evidence = assess_block(problem, Packed.of(candidate), W)
+    assert evidence.squared_residual == pytest.approx(np.trace(R @ R))
+
+
 def test_a_better_point_makes_the_gap_exact():
     problem, best = planted()
     candidate = best + 1e-4  # No zeros, as from an interior-point method.

@@ -144,6 +144,17 @@ def test_a_path_is_the_same_as_separate_solves():
         assert solution.value == pytest.approx(problem.solve(cp.CLARABEL), abs=1e-6)
 
 
+@pytest.mark.parametrize("pull", [0 * EYE, EYE, EYE + 0.2 * MASK])
+def test_a_fine_path_follows_every_term_that_moves(pull):
+    lam, lams = cp.Parameter(nonneg=True), np.geomspace(0.4, 0.01, 50)
+    spelling = lambda T: [loss(T) + lam * (cp.norm1(T) + cp.vdot(pull, T)), T[0, 1] == 0]  # noqa: E731
+    problem, _ = declare(spelling, symmetric=True)
+    path = cvxpen.solve_path(problem, lam, lams, "fast")
+    for k in range(4, 50, 9):
+        lam.value = lams[k]
+        assert path[k].value == pytest.approx(problem.solve(cp.CLARABEL), abs=1e-6)
+
+
 def test_anyones_answer_gets_its_true_gap():
     problem, T = declare(lambda T: [4 * penalised(T)], symmetric=True)
     best = problem.solve(cp.CLARABEL)

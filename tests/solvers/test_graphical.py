@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical import GraphicalSolver
 from cvxpen.solvers.settings import Settings
-from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.graphical import Graphical, Stack
 from tests.graphs import INDEFINITE, correlation, objective, off_diagonal, optimum, violation
 
 
@@ -120,6 +120,48 @@ def test_a_warm_start_saves_sweeps():
     S, penalty = correlation(0, 10, 60), off_diagonal(0.02, 60)
     solve(S, 1.05 * penalty, 1e-6, nearby := GraphicalSolver(Settings()))
     assert solve(S, penalty, 1e-6, nearby)[0].sweeps < solve(S, penalty, 1e-6)[0].sweeps
+
+
+def follow(S, weights, lams, **options):
+    def along(lams):
+        penalty = lams[:, None, None] * weights
+        return Stack.of(S, S.diagonal() + penalty.diagonal(0, 1, 2), penalty, np.arange(len(S)))
+
+    return list(GraphicalSolver(Settings(**options)).follow(along, lams))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.sampled_from([4, 100]),
+    p=st.sampled_from([2, 9, 16, 33, 70]),
+    corr=st.sampled_from([0, 0.6, 0.99]),
+    tol=st.sampled_from([1e-6, 1e-11]),
+    even=st.booleans(),
+)
+def test_each_point_of_a_fine_path_is_optimal(seed, n, p, corr, tol, even):
+    rng = np.random.default_rng(seed)
+    weights = np.triu(np.where(rng.random((p, p)) < 0.1, np.inf, rng.uniform(1, 2, (p, p))), 1)
+    steps = np.full(45, 0.08) if even else rng.exponential(0.08, 45)
+    S, weights, lams = correlation(seed, n, p, corr), weights + weights.T, np.exp(-steps.cumsum())
+    for lam, found in zip(lams, follow(S, weights, lams, tol=tol), strict=True):
+        precision = found.precision.toarray()
+        assert_array_equal(precision, precision.T)
+        assert found.evidence.certificate(tol).ok
+        assert found.evidence.objective == pytest.approx(objective(S, lam * weights, precision))
+        assert violation(S, lam * weights, precision) < 10 * tol**0.5
+
+
+def test_a_path_stops_where_its_optimum_does():
+    with pytest.raises(NoOptimumError, match="not positive semidefinite"):
+        follow(INDEFINITE, off_diagonal(1.0, 3), np.geomspace(0.8, 0.3, 40))
+
+
+def test_no_lam_of_a_path_takes_more_sweeps_than_allowed():
+    path = follow(
+        correlation(0, 50, 12), off_diagonal(1.0, 12), np.geomspace(1, 0.01, 80), max_iter=1
+    )
+    assert max(found.sweeps for found in path) == 1
 
 
 @pytest.mark.parametrize("limit", [{"max_iter": 1}, {"max_time": 0}])

@@ -1,7 +1,7 @@
 """The objective as constant + weight * (-log det Θ + tr(SΘ) + Σ Λ_ij |Θ_ij|)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,14 +78,20 @@ class Objective:
         matrices = [(mix, self.theta.symmetrised(row, what)) for mix, row in present]
         return [Part(mix.tolist(), matrix, matrix.diagonal()) for mix, matrix in matrices]
 
-    def total(self, parts: list[Part], mix: tuple[float, float]) -> tuple[Array, Array]:
+    def total(self, parts: list[Part], mix: tuple[float, Any]) -> tuple[Array, Array]:
         """The sum of some parts over the weight of log det, and its diagonal.
 
-        ``mix=(1, lam)`` gives the value at lam, and ``(0, 1)`` its slope.
+        ``mix=(1, lam)`` gives the value at lam, and ``(0, 1)`` its slope. With an array of lams,
+        a sum that depends on them has a layer for each.
         """
-        total = None
+        total: tuple[Array, Array] | None = None
         for (fixed, moving), matrix, diagonal in parts:
-            if factor := (fixed * mix[0] + moving * mix[1]) / self.weight:
-                term = (matrix, diagonal) if factor == 1 else (factor * matrix, factor * diagonal)
-                total = (total[0] + term[0], total[1] + term[1]) if total else term
+            factor = (fixed * mix[0] + (moving * mix[1] if moving else 0.0)) / self.weight
+            if isinstance(factor, np.ndarray):
+                matrix, diagonal = factor[:, None, None] * matrix, factor[:, None] * diagonal
+            elif factor == 0:
+                continue
+            elif factor != 1:
+                matrix, diagonal = factor * matrix, factor * diagonal
+            total = (total[0] + matrix, total[1] + diagonal) if total else (matrix, diagonal)
         return total or (np.zeros((1, self.theta.p)), np.zeros(self.theta.p))

@@ -21,7 +21,7 @@ from cvxpen.solvers.graphical import GraphicalSolution, GraphicalSolver
 from cvxpen.solvers.graphical.onset import find_onset
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import inverse, inverse_blocks
-from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.graphical import Graphical, Stack
 from cvxpen.terms.missing_edges import Shortlist, shortlist
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
@@ -59,25 +59,32 @@ class LogDetProgram(Program):
 
     def at(self, lam: float) -> Graphical:
         """The numbers at one lam."""
-        objective, shape = self.objective, self.theta.variable.shape
-        S, variances = objective.total(objective.linear, (1, lam))
-        penalty, diagonal = objective.total(objective.penalty, (1, lam))
-        S = S if S.shape == shape else np.zeros(shape)
-        return Graphical(S, variances + diagonal, self._forced(penalty), objective.labels)
+        return self.along(np.array([lam])).at(0)
+
+    def along(self, lams: Array) -> Stack:
+        """The numbers at each lam."""
+        objective, p = self.objective, self.theta.p
+        mix = 1, lams if len(lams) > 1 else lams[0]  # A lone factor of one spares a copy.
+        S, variances = objective.total(objective.linear, mix)
+        penalty, diagonal = objective.total(objective.penalty, mix)
+        S = S if S.shape[-2] == p else np.zeros((p, p))
+        variances = np.add(variances, diagonal, out=np.empty((len(lams), p)))
+        return Stack.of(S, variances, self._forced(penalty), objective.labels)
 
     def _forced(self, penalty: Array) -> Array:
-        if len(self.constraints.cells):
-            penalty = np.broadcast_to(penalty, self.theta.variable.shape).copy()
-            penalty.flat[self.constraints.cells] = np.inf
+        if len(cells := self.constraints.cells):
+            p = self.theta.p
+            penalty = np.broadcast_to(penalty, (*penalty.shape[:-2], p, p)).copy()
+            penalty.reshape(-1, p * p)[:, cells] = np.inf
         return penalty
 
     def _diagonal(self, lam: float) -> Array:
         return self.objective.total(self.objective.penalty, (1, lam))[1]
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
-        solutions, solver, found = [], GraphicalSolver(settings), None
-        for lam in lams.tolist():
-            found = self._solve(solver, self.at(lam))
+        solutions, found = [], None
+        for lam, found in zip(lams.tolist(), GraphicalSolver(settings).follow(self.along, lams)):
+            self._check_floors(found)
             certificate = self._certificate(found.evidence, settings)
             solution = Solution(
                 status_of(certificate, settings.limited),
@@ -177,11 +184,9 @@ class LogDetProgram(Program):
                 return None
         return find_onset(self.at)
 
-    def _solve(self, solver: GraphicalSolver, problem: Graphical) -> GraphicalSolution:
-        found = solver.solve(problem)
+    def _check_floors(self, found: GraphicalSolution) -> None:
         if self.constraints.floors and self.constraints.shortfall(found.precision.toarray):
             raise UnsupportedError("the lower limit on the eigenvalues binds")
-        return found
 
     def _multipliers(self, found: GraphicalSolution) -> dict[int, Any]:
         cells = self.constraints.cells
@@ -198,7 +203,8 @@ class LogDetProgram(Program):
         if evidence.certificate(settings.tol).ok or not math.isfinite(evidence.objective):
             return evidence
         tight = Settings(max(settings.tol * 1e-3, 1e-15))
-        return evidence.against(self._solve(GraphicalSolver(tight), problem).evidence)
+        self._check_floors(found := GraphicalSolver(tight).solve(problem))
+        return evidence.against(found.evidence)
 
     def _certificate(self, evidence: Evidence, settings: Settings) -> Certificate:
         return evidence.certificate(settings.tol, self.objective.weight)

@@ -7,16 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.certificates.log_det import Evidence, assess_block
-from cvxpen.solvers.graphical import start
+from cvxpen.solvers.graphical import pace, start
 from cvxpen.solvers.graphical.ascent import Ascent, Breakdown, OutOfBudget
 from cvxpen.terms.blocks import inverse
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
 
-_FIRST_TOL = 6e-3  # It is relative to Θ's diagonal, which the first sweep has yet to find.
-_FORCING = 0.02  # Columns are solved to this share of the last sweep's change.
 _HASTY_SWEEPS = 25  # Sweeps can circle on an indefinite W, so it is tested this often.
-_SMALL = 64
 _PATIENCE = 200  # Sweeps without a new least change, after which rounding is taken to have won.
 
 
@@ -37,10 +34,8 @@ def solve_block(ascent: Ascent, warm: start.Warm | None) -> Answer:
         # Most problems need neither a start that is known to be definite nor exact columns.
         try:
             start.begin(ascent, warm)
-            # After a short step along a path, the usual tolerance would leave the columns unmoved.
-            step = max(1 - warm.share, 0.01) if warm and warm.share < 1 else 1.0
-            step *= 0.3 if warm and warm.stride else 1
-            return _converge(ascent, _FIRST_TOL * step, hasty=True)
+            step = (warm.share, warm.stride) if warm else (1.0, 0.0)
+            return _converge(ascent, pace.first_tolerance(*step), hasty=True)
         except Breakdown:
             start.make_definite(ascent)
             return _converge(ascent, 1e-12, hasty=False)
@@ -51,21 +46,17 @@ def solve_block(ascent: Ascent, warm: start.Warm | None) -> Answer:
 def _converge(ascent: Ascent, column_tol: float, hasty: bool) -> Answer:
     """Sweep until certified. A check costs about a sweep, so it waits until it should pass."""
     problem, tol = ascent.problem, ascent.settings.tol
-    # The entries' error is the gap's square root, so where sweeps cost next to nothing, overshoot.
-    due, least, stalled = tol / 100 if len(problem) < _SMALL else tol, math.inf, 0
+    due, least, stalled = pace.first_due(tol, len(problem)), math.inf, 0
     certified = False
     while stalled < _PATIENCE:
         ascent.step(column_tol)
         least, stalled = min(least, ascent.change), 0 if ascent.change < least else stalled + 1
-        column_tol = max(min(column_tol, _FORCING * math.sqrt(ascent.change)), 1e-14)
-        likely_gap = ascent.change * min(ascent.rate / 2 or 1, 0.05)
+        column_tol, likely_gap = pace.forecast(column_tol, ascent.change, ascent.rate)
         if likely_gap <= due or stalled % 20 == 19:
             answer = _judge(ascent, ascent.precision())
-            # The gap is certified against p. Where the objective is less, try once for that too.
-            evidence, p = answer.evidence, len(problem)
-            goal = tol * min(max(abs(evidence.objective), p / 4), p) + evidence.rounding
+            evidence, goal = answer.evidence, pace.goal_of(answer.evidence, tol)
             if evidence.certificate(tol).ok:
-                if evidence.gap <= goal or certified:
+                if evidence.gap <= goal or certified:  # Once certified, the goal gets one more try.
                     return answer
                 certified = True
             excess = min(evidence.gap / goal, 1e3)

@@ -40,15 +40,18 @@ def precision_of(iterate: Iterate) -> Packed:
     p = len(iterate.degrees)
     size = p + int(np.add.reduce(iterate.degrees))
     starts, columns, values = np.zeros(p + 2, np.intp), np.empty(size, np.uint32), np.empty(size)
-    count = _symmetrise(tuple(iterate), starts, columns, values)
+    count = symmetrise(tuple(iterate), starts, columns, values)
     return Packed(starts[:-1], columns[:count], values[:count])
 
 
 @bare_kernel
-def _symmetrise(
+def symmetrise(
     fields: tuple[np.ndarray, ...], starts: Indices, columns: np.ndarray, values: Array
 ) -> int:
-    """Transpose the regressions, which puts each row in order, and then add the row's own."""
+    """Transpose the regressions, which puts each row in order, and then add the row's own.
+
+    `starts` must be zero, with a place to spare at the end. Returns the number of entries.
+    """
     iterate = Iterate(*fields)
     neighbours, coefficients, degrees = iterate.neighbours, iterate.coefficients, iterate.degrees
     roots, own = iterate.roots, iterate.scores

@@ -1,6 +1,7 @@
 """Solve the independent blocks of a graphical lasso, the large ones in parallel."""
 
 import math
+from collections.abc import Callable, Iterator
 from threading import Event
 from typing import NamedTuple
 
@@ -10,16 +11,19 @@ from cvxpen.certificates.log_det import Evidence
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.graphical.ascent import Ascent, Room
 from cvxpen.solvers.graphical.block import Answer, solve_block
+from cvxpen.solvers.graphical.coast import FEW_SWEEPS, coast
+from cvxpen.solvers.graphical.pace import SHORT, SMALL, goal_of, share_of, stride_of
 from cvxpen.solvers.graphical.start import Pair, Warm
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import assemble, entries_at, subgraph, submatrix
 from cvxpen.terms.compiled import bare_kernel
-from cvxpen.terms.graphical import Graphical
+from cvxpen.terms.graphical import Graphical, Stack
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.threads import blas_threads, share_out
+from cvxpen.terms.vectors import Array, Indices
 
 _WORTH_A_THREAD = 150
-_SHORT = 0.7  # A path is extrapolated over steps that keep at least this share of Λ.
+_STRETCH = 32  # lams
 
 
 class GraphicalSolution(NamedTuple):
@@ -51,11 +55,7 @@ class GraphicalSolution(NamedTuple):
         position = np.full(self.precision.p, -1)
         position[block] = np.arange(len(block))
         for old, dual in zip(self.blocks, self.duals):
-            kept = np.flatnonzero(position[old] >= 0)
-            if len(kept):
-                W[np.ix_(position[old[kept]], position[old[kept]])] = submatrix(
-                    dual[:, : len(old)], kept
-                )
+            _place(np.ascontiguousarray(dual), position[old], W)
         return *precision, W
 
 
@@ -75,7 +75,7 @@ class GraphicalSolver:
         last, blocks = self._last, problem.blocks
         if last and not self._settings.time_left:
             return last.carried(problem)
-        share = _share(last.problem.penalty, problem.penalty) if last else 0.0
+        share = share_of(last.problem.penalty, problem.penalty) if last else 0.0
         if len(blocks) == 1:
             self._room = self._room or Room(len(problem))
             precision, W, evidence, sweeps = self._block(problem, blocks[0], share, self._room)
@@ -84,21 +84,51 @@ class GraphicalSolver:
             precisions, duals, parts, counts = zip(*self._each(problem, share))
             precision, evidence = assemble(blocks, precisions), Evidence.total(parts)
             found = GraphicalSolution(precision, evidence, max(counts), blocks, [*duals], problem)
-        self._last, self._earlier, self._share = found, last if _SHORT <= share < 1 else None, share
+        return self._record(found, share)
+
+    def follow(self, along: Callable[[Array], Stack], lams: Array) -> Iterator[GraphicalSolution]:
+        """The solution at each lam, where ``along(lams)`` gives the problems."""
+        done = 0
+        while done < len(lams):
+            stop = min(done + _STRETCH, len(lams))
+            for found in self._coast(along, lams[done:stop]):
+                done += 1
+                yield found
+            if done < stop:
+                yield self.solve(along(lams[done : done + 1]).at(0))
+                done += 1
+
+    def _coast(self, along: Callable[[Array], Stack], lams: Array) -> Iterator[GraphicalSolution]:
+        """As many of the leading solutions as come easily."""
+        last, room, settings = self._last, self._room, self._settings
+        if not (last and room and self._earlier and settings.time_left):
+            return
+        if len(last.problem) >= SMALL or not 0 < last.sweeps <= FEW_SWEEPS // 2:
+            return
+        problems, blocks = along(lams), last.blocks
+        warm = self._warm(last, blocks[0], share_of(last.problem.penalty, problems.penalty[0]))
+        for k, (precision, W, evidence, sweeps) in enumerate(coast(problems, warm, room, settings)):
+            problem = problems.at(k)
+            if evidence.gap <= goal_of(evidence, settings.tol):
+                found = GraphicalSolution(precision, evidence, sweeps, blocks, [W], problem)
+                last = self._record(found, share_of(last.problem.penalty, problem.penalty))
+            else:
+                last = self.solve(problem)
+            yield last
+
+    def _record(self, found: GraphicalSolution, share: float) -> GraphicalSolution:
+        self._earlier = self._last if SHORT <= share < 1 else None
+        self._last, self._share = found, share
         return found
 
     def _block(self, problem: Graphical, block: np.ndarray, share: float, room: Room) -> Answer:
         ascent = Ascent(problem.restrict(block), self._settings, self._abandoned, room)
-        return solve_block(ascent, self._warm(block, share))
+        return solve_block(ascent, self._warm(self._last, block, share) if self._last else None)
 
-    def _warm(self, block: np.ndarray, share: float) -> Warm | None:
-        if not self._last:
-            return None
-        last = self._last.restrict(block)
-        if self._earlier and share >= max(_SHORT, self._share**3):
-            stride = (1 - share) * self._share / (1 - self._share)
-            return Warm(last, share, self._earlier.restrict(block), stride)
-        return Warm(last, share, last, 0.0)
+    def _warm(self, last: GraphicalSolution, block: np.ndarray, share: float) -> Warm:
+        pair, stride = last.restrict(block), stride_of(share, self._share)
+        earlier = self._earlier.restrict(block) if self._earlier and stride else pair
+        return Warm(pair, share, earlier, stride)
 
     def _each(self, problem: Graphical, share: float) -> list[Answer]:
         """Use as many threads as the BLAS may, so that one setting governs both."""
@@ -115,15 +145,12 @@ class GraphicalSolver:
 
 
 @bare_kernel
-def _share(old: np.ndarray, new: np.ndarray) -> float:
-    """The largest t ≤ 1 for which t times the old Λ lies within the new."""
-    least = 1.0
-    for i in range(max(len(old), len(new))):
-        before, after = old[i % len(old)], new[i % len(new)]
-        for j in range(len(before)):
-            if after[j] < least * before[j]:
-                least = after[j] / before[j]
-    return least
+def _place(part: Array, position: Indices, W: Array) -> None:
+    """Copy the rows and columns that have a position in W."""
+    for i in range(len(position)):
+        for j in range(len(position) if position[i] >= 0 else 0):
+            if position[j] >= 0:
+                W[position[i], position[j]] = part[i, j]
 
 
 def _refuse_constant_variables(problem: Graphical) -> None:

@@ -7,7 +7,7 @@ along a direction in which the objective falls without end, and that direction i
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -52,7 +52,7 @@ def begin(ascent: Ascent, warm: Warm | None) -> None:
     """
     problem = ascent.problem
     if warm:
-        _resume(
+        resume(
             problem.S, problem.penalty, problem.variances, tuple(warm), ascent.rows, ascent.fields
         )
         return
@@ -63,15 +63,18 @@ def begin(ascent: Ascent, warm: Warm | None) -> None:
 
 
 @bare_kernel
-def _resume(
+def resume(
     S: Array,
     penalty: Array,
     variances: Array,
-    warm: tuple[Pair, float, Pair, float],
+    warm: tuple[Any, ...],
     W: Array,
     room: Fields,
 ) -> None:
-    """Carry on along the path's line or, without a stride, draw the last W towards S."""
+    """Carry on along the path's line or, without a stride, draw the last W towards S.
+
+    `warm` holds the fields of a `Warm`.
+    """
     last, share, earlier, stride = warm
     ahead = 1 + stride if stride else share
     for i in range(len(S)):
