@@ -17,7 +17,7 @@ from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, SPARE
 from cvxpen.terms.regression import Restricted, predict
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import EPS, Array, copy, dot, soft
+from cvxpen.terms.vectors import EPS, Array, copy, dot, padded_rows, soft
 
 
 class Point(NamedTuple):
@@ -155,7 +155,7 @@ def certify_points(
 ) -> tuple[Array, list[Certificate]]:
     """The objectives and the certificates, given the largest gauge outside the restriction."""
     figures = np.empty((len(lams), len(Measure._fields)))
-    room = np.zeros((4, len(problem.offset))), np.empty((4, points.x.shape[1]))
+    room = padded_rows(4, len(problem.offset)), np.empty((4, points.x.shape[1]))
     _measure_all(
         problem, points, lams, outside, figures, *room, np.empty(len(problem.penalty.weight))
     )

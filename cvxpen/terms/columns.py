@@ -10,7 +10,6 @@ from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.vectors import Array, Four, Indices, add, dot, dot_four
 
 _SPARSE_COST = 4  # of an entry, relative to a dense one
-_LONG = 2048  # rows
 
 
 @inner
@@ -25,14 +24,15 @@ class Columns(NamedTuple):
     """Columns a_j that point into a shared pool, so repeating or rescaling one copies nothing.
 
     Column j is ``scale[j]`` times a pooled vector, placed from row ``first[j]`` on. That vector is
-    ``dense[slot[j]]``, or for a negative slot, column ``~slot[j]`` of a compressed sparse matrix.
-    This is the only code that knows the difference.
+    ``dense[slot[j], :height]``, or for a negative slot, column ``~slot[j]`` of a compressed sparse
+    matrix. This is the only code that knows the difference.
     """
 
     slot: Indices
     first: Indices
     scale: Array
     norm: Array
+    height: int
     dense: Array
     indptr: Indices
     indices: NDArray[np.uint32]
@@ -45,13 +45,13 @@ class Columns(NamedTuple):
 
     def work(self, j: int) -> int:
         """What one pass over a_j costs, in dense entries."""
-        return self.dense.shape[1] if self.slot[j] >= 0 else _SPARSE_COST * len(self.stored(j)[0])
+        return self.height if self.slot[j] >= 0 else _SPARSE_COST * len(self.stored(j)[0])
 
     def dot(self, j: int, vector: Array) -> float:
         """a_j'vector."""
         vector = vector[self.first[j] :]
         if self.slot[j] >= 0:
-            return self.scale[j] * dot(self.dense[self.slot[j]], vector)
+            return self.scale[j] * dot(self.dense[self.slot[j], : self.height], vector)
         rows, values = self.stored(j)
         total = 0.0
         for i in range(len(rows)):
@@ -60,23 +60,24 @@ class Columns(NamedTuple):
 
     def dot_four(self, j: int, vectors: Array) -> Four:
         """The products of a_j with four vectors."""
-        scale = self.scale[j]
+        scale, first = self.scale[j], self.first[j]
+        a = b = c = d = 0.0
         if self.slot[j] >= 0:
-            a, b, c, d = dot_four(self.dense[self.slot[j]], vectors, self.first[j])
-            return scale * a, scale * b, scale * c, scale * d
-        return (
-            self.dot(j, vectors[0]),
-            self.dot(j, vectors[1]),
-            self.dot(j, vectors[2]),
-            self.dot(j, vectors[3]),
-        )
+            a, b, c, d = dot_four(self.dense[self.slot[j], : self.height], vectors, first)
+        else:
+            rows, values = self.stored(j)
+            for i in range(len(rows)):
+                row, value = np.uint64(first + rows[i]), values[i]
+                a, b = a + value * vectors[0, row], b + value * vectors[1, row]
+                c, d = c + value * vectors[2, row], d + value * vectors[3, row]
+        return scale * a, scale * b, scale * c, scale * d
 
     def weighted_dots(self, j: int, weights: Array, vector: Array) -> tuple[float, float]:
         """a_j'W vector and a_j'W a_j, with W = diag(weights)."""
         weights, vector = weights[self.first[j] :], vector[self.first[j] :]
         cross = square = 0.0
         if self.slot[j] >= 0:
-            values = self.dense[self.slot[j]]
+            values = self.dense[self.slot[j], : self.height]
             for i in range(len(values)):
                 weighted = values[i] * weights[i]
                 cross += weighted * vector[i]
@@ -93,7 +94,7 @@ class Columns(NamedTuple):
         """out += factor * a_j."""
         out, factor = out[self.first[j] :], factor * self.scale[j]
         if self.slot[j] >= 0:
-            add(factor, self.dense[self.slot[j]], out)
+            add(factor, self.dense[self.slot[j], : self.height], out)
         else:
             rows, values = self.stored(j)
             for i in range(len(rows)):
@@ -102,10 +103,10 @@ class Columns(NamedTuple):
     def next_four(self, factors: Array, start: int) -> tuple[int, int, int, int]:
         """The next column with a factor, and three that can share its pass, or else itself.
 
-        Long columns are read much faster four at a time, since the other vector is read once.
+        Dense columns are read much faster four at a time, since the other vector is read once.
         """
         a = b = c = d = _next_nonzero(factors, start)
-        if self.dense.shape[1] >= _LONG:
+        if a < len(factors) and self.slot[a] >= 0:
             b = _next_nonzero(factors, a + 1)
             c = _next_nonzero(factors, b + 1)
             d = _next_nonzero(factors, c + 1)
@@ -122,15 +123,15 @@ class Columns(NamedTuple):
         """What one pass over all the columns costs."""
         sparse = ~self.slot[self.slot < 0]
         stored = int((self.indptr[sparse + 1] - self.indptr[sparse]).sum()) if len(sparse) else 0
-        return (len(self.slot) - len(sparse)) * self.dense.shape[1] + _SPARSE_COST * stored
+        return (len(self.slot) - len(sparse)) * self.height + _SPARSE_COST * stored
 
     def explicit(self, chosen: Indices, height: int) -> sp.csc_array:
         """Some of the columns as a matrix."""
         columns = []
         for j in chosen:
             slot = self.slot[j]
-            rows = np.arange(self.dense.shape[1]) if slot >= 0 else self.stored(j)[0]
-            values = self.dense[slot] if slot >= 0 else self.stored(j)[1]
+            rows = np.arange(self.height) if slot >= 0 else self.stored(j)[0]
+            values = self.dense[self.slot[j], : self.height] if slot >= 0 else self.stored(j)[1]
             column = self.scale[j] * values, rows + self.first[j], [0, len(rows)]
             columns.append(sp.csc_array(column, (height, 1)))
         return sp.hstack(columns, format="csc")
@@ -151,7 +152,7 @@ def accumulate(columns: Columns, factors: Array, out: Array) -> None:
         fp, fq = factors[a] * scale[a], factors[b] * scale[b]
         fr, fs = factors[c] * scale[c], factors[d] * scale[d]
         own = out[columns.first[a] :]
-        for i in range(len(p)):
+        for i in range(columns.height):
             own[i] += fp * p[i] + fq * q[i] + fr * r[i] + fs * s[i]
 
 
@@ -168,7 +169,7 @@ def correlate(columns: Columns, vector: Array, factors: Array) -> None:
             continue
         p, q, r, s = dense[slot[a]], dense[slot[b]], dense[slot[c]], dense[slot[d]]
         own, dp, dq, dr, ds = vector[columns.first[a] :], 0.0, 0.0, 0.0, 0.0
-        for i in range(len(p)):
+        for i in range(columns.height):
             dp += p[i] * own[i]
             dq += q[i] * own[i]
             dr += r[i] * own[i]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.screening import Products, Screen
-from cvxpen.terms.vectors import Array, Indices, boundaries, distinct
+from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_rows
 
 _ABSENT = np.iinfo(np.intp).max
 _DENSE_SHARE = 0.4  # a sparse column fuller than this is quicker dense, and can then be centred
@@ -138,8 +138,8 @@ class _Pool:
     def __init__(self, n: int, sources: int) -> None:
         self.slot = np.full(sources, _ABSENT)
         self.norm = np.empty(sources)
-        self.count = 0
-        self.dense = np.empty((0, n))
+        self.n, self.count = n, 0
+        self.dense = padded_rows(0, n)
         self.indptr = np.zeros(1, np.intp)
         self.indices = np.empty(0, np.uint32)
         self.data = np.empty(0)
@@ -148,10 +148,10 @@ class _Pool:
         start, self.count = self.count, self.count + len(sources)
         if self.count > len(self.dense):
             kept = self.dense[:start]
-            roomy = max(2 * self.count, 2**21 // rows.shape[1])
-            self.dense = np.empty((min(roomy, len(self.slot)), rows.shape[1]))
+            roomy = max(2 * self.count, 2**21 // self.n)
+            self.dense = padded_rows(min(roomy, len(self.slot)), self.n, np.empty)
             self.dense[:start] = kept
-        self.dense[start : self.count] = rows
+        self.dense[start : self.count, : self.n] = rows
         self.slot[sources] = np.arange(start, self.count)
         self.norm[sources] = np.sqrt(np.vecdot(rows, rows))
 
@@ -164,5 +164,5 @@ class _Pool:
 
     def view(self, sources: Indices, first: Indices, scale: Array) -> Columns:
         norm = self.norm[sources] * np.abs(scale)
-        pooled = self.dense, self.indptr, self.indices, self.data
+        pooled = self.n, self.dense, self.indptr, self.indices, self.data
         return Columns(self.slot[sources], first, scale, norm, *pooled)

@@ -76,8 +76,14 @@ class Regression:
 
     def expand(self, eta: Array) -> tuple[float, Array]:
         """The loss of a linear predictor, and minus its gradient."""
-        local = np.empty((LOCAL_ROWS, len(eta)))
-        return _expand(self.loss, eta, local), local[RESIDUAL]
+        value, local = expand(self.loss, eta)
+        return value, local[RESIDUAL]
+
+
+def expand(loss: Loss, eta: Array) -> tuple[float, Array]:
+    """A loss's value, and the array that `Loss.expand` fills."""
+    local = np.empty((LOCAL_ROWS, len(eta)))
+    return _expand(loss, eta, local), local
 
 
 @bare_kernel

@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.design import Design
-from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, Loss
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
 from cvxpen.terms.matrices import Explicit
+from cvxpen.terms.regression import expand
 from cvxpen.terms.tiled import Blocked
 from cvxpen.terms.vectors import Array, Indices
 
@@ -59,8 +60,7 @@ class Smooth:
     offset: Array
 
     def expand(self, eta: Array) -> Expansion:
-        local = np.empty((LOCAL_ROWS, len(eta)))
-        return Expansion(self.loss, eta, _expand(self.loss, eta, local), local)
+        return Expansion(self.loss, eta, *expand(self.loss, eta))
 
     def times(self, x: Array) -> Array:
         """A x. Where few columns take part, only those are read."""
@@ -79,7 +79,7 @@ class Smooth:
         """Some columns, one to a row: an array, or a CSR array if they are mostly zeros."""
         pool, n = self.design.columns(coordinates), self.design.n
         full = pool.slot >= 0
-        rows = pool.dense[pool.slot[full]]
+        rows = pool.dense[pool.slot[full], :n]
         if full.all() and self.design.blocks == 1:
             rows *= pool.scale[:, None]
             return rows
@@ -114,11 +114,6 @@ def squared_sums(matrix: Explicit, axis: int) -> Array:
 def _combine(columns: Columns, factors: Array, out: Array) -> None:
     for j in range(len(factors)):
         columns.add(j, factors[j], out)
-
-
-@kernel
-def _expand(loss: Loss, eta: Array, local: Array) -> float:
-    return loss.expand(eta, local)
 
 
 @kernel

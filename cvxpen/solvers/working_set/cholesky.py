@@ -7,7 +7,7 @@ import numpy as np
 
 from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.losses import LOCAL_ROWS
-from cvxpen.terms.vectors import Array, Indices, add, dot
+from cvxpen.terms.vectors import Array, Indices, add, dot, padded_rows
 
 SIZE, STUBBORN = range(2)
 
@@ -63,7 +63,7 @@ class Factor(NamedTuple):
 
 def empty_factor(rows: int) -> Factor:
     """A factor with no room, for a predictor with this many rows."""
-    state, local = np.zeros(2, np.intp), np.empty((LOCAL_ROWS, rows))
+    state, local = np.zeros(2, np.intp), padded_rows(LOCAL_ROWS, rows)
     return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((4, 0)))
 
 

@@ -9,7 +9,7 @@ from cvxpen.terms.columns import Columns, accumulate, correlate
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Array, Indices, add, clear, dot
+from cvxpen.terms.vectors import Array, Indices, add, clear, dot, padded_rows
 
 # What is solved for. LENGTHS holds each group's direction, and frees each ungrouped coordinate.
 LENGTHS, COORDINATES, UNPENALISED = range(3)
@@ -39,7 +39,8 @@ def empty_face(problem: Restricted) -> Face:
         size - len(penalty.weight), len(penalty.weight), problem.columns.total_work() // rows
     )
     keys, width, group, slot = np.zeros((4, size), np.intp)
-    return Face(keys, width, group, slot, np.empty((merging, rows)), *np.zeros((4, size)))
+    merged = padded_rows(merging, rows, np.empty)
+    return Face(keys, width, group, slot, merged, *np.zeros((4, size)))
 
 
 @inner
@@ -97,7 +98,7 @@ def spread(face: Face, columns: Columns, keys: Indices, amounts: Array, out: Arr
     clear(face.shares)
     for key in keys:
         if face.slot[key] >= 0:
-            add(amounts[key], face.merged[face.slot[key]], out)
+            add(amounts[key], face.merged[face.slot[key], : len(out)], out)
         for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
             face.shares[j] = amounts[key] * face.direction[j]
     accumulate(columns, face.shares, out)
@@ -109,7 +110,7 @@ def gather(face: Face, columns: Columns, keys: Indices, vector: Array, out: Arra
     clear(face.shares)
     for key in keys:
         if face.slot[key] >= 0:
-            out[key] += dot(face.merged[face.slot[key]], vector)
+            out[key] += dot(vector, face.merged[face.slot[key]])
         for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
             face.shares[j] = face.direction[j]
     correlate(columns, vector, face.shares)

@@ -1,7 +1,7 @@
 """Moving a point along a step, as far as lowers the true objective."""
 
 from cvxpen.certificates.gap import Point, noise
-from cvxpen.solvers.working_set.room import CHANGE, FIRST, HIGH, LOW, STEP, TRIAL, Room
+from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, TRIAL, Room
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import EPS, Array, add, copy
@@ -21,7 +21,7 @@ def first_breakpoint(x: Array, vectors: Array) -> float:
 @inner
 def advance(problem: Restricted, point: Point, room: Room, lam: float) -> float:
     """Backtrack along the clipped step, and return the share of it that was taken."""
-    vectors, x, eta = room.by_coordinate, room.by_coordinate[TRIAL], room.by_row[FIRST]
+    vectors, x, eta = room.by_coordinate, room.by_coordinate[TRIAL], room.first
     value, tilt = problem.penalty.sums(point.x, lam)
     level, size = noise(problem.columns.norm, point)
     before = point.loss[0] + value + tilt
@@ -31,7 +31,7 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float) -> float:
     share, breakpoint = 1.0, first_breakpoint(point.x, vectors) * (1 + 1e-12)
     while share > 1e-12 * breakpoint + 1e-30:
         copy(point.eta, eta)
-        add(share, room.by_row[CHANGE], eta)
+        add(share, room.change, eta)
         for j in range(len(x)):
             x[j] = free = point.x[j] + share * vectors[STEP, j]
             if free != point.x[j] and not vectors[LOW, j] <= free <= vectors[HIGH, j]:

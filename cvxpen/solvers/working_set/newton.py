@@ -12,9 +12,7 @@ from cvxpen.solvers.working_set.face import Face, bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
 from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap
 from cvxpen.solvers.working_set.room import (
-    CHANGE,
     DESCENT,
-    FIRST,
     HIGH,
     INVERSE,
     LOW,
@@ -22,7 +20,6 @@ from cvxpen.solvers.working_set.room import (
     SCALED,
     SCORES,
     SEARCH,
-    SECOND,
     STEP,
     STRICTNESS,
     Room,
@@ -84,6 +81,8 @@ def linearise(
     g, length, damping = -1, 0.0, 0.0
     for curvature in point.local[CURVATURE]:
         damping += _DAMPING / len(residual) * curvature
+    # A ridge r makes the gap δ² / 2r for an error δ, and each unknown may have an equal part of it.
+    part = tol * penalty.sums(x, lam)[0] / max(len(keys), 1)
     for key in keys:
         if g != face.group[key]:
             g, length = face.group[key], penalty.length(face.group[key], x)
@@ -97,14 +96,15 @@ def linearise(
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)
             norm += abs(share) * columns.norm[j]
+        allowed = tol * (threshold if threshold else typical * norm)
+        if weight == 0:
+            allowed = max(allowed, min(math.sqrt(ridge * part), math.sqrt(tol) * threshold))
         if weight > 0 and face.width[key] == 1:
             ridge += weight / length
             face.radial[key] = math.sqrt(weight / length) * x[key] / length
         face.ridge[key] = ridge + damping * norm * norm
         rounding = level * norm + 1e-15 * abs(descent[key]) + 1e-300
-        vectors[STRICTNESS, key] = 1 / (
-            rounding + tol * (threshold if threshold else typical * norm)
-        )
+        vectors[STRICTNESS, key] = 1 / (rounding + allowed)
         descent[key] += pull if scored else 0.0
     if not scored:
         gather(face, columns, keys, residual, descent)
@@ -133,7 +133,7 @@ def find_step(
     goal: float,
 ) -> bool:
     """Solve the Newton system for the step. True if the excess of its residual is within `goal`."""
-    vectors, change, curved = room.by_coordinate, room.by_row[FIRST], room.by_row[SECOND]
+    vectors, change, curved = room.by_coordinate, room.first, room.second
     residual, search, scaled, product = (
         vectors[DESCENT],
         vectors[SEARCH],
@@ -142,7 +142,7 @@ def find_step(
     )
     for row in (SEARCH, SCALED, STEP):
         clear(vectors[row])
-    clear(room.by_row[CHANGE])
+    clear(room.change)
     if not factored:
         _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
     count, previous = len(keys), math.inf
@@ -162,7 +162,7 @@ def find_step(
         bend(face, keys, search, product)
         gather(face, columns, keys, curved, product)
         share, previous = energy / max(dot(search, product), 1e-6 * energy), energy
-        add(share, change, room.by_row[CHANGE])
+        add(share, change, room.change)
         add(-share, product, residual)
         for key in keys:
             for j in range(key, key + face.width[key]):

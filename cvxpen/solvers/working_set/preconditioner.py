@@ -10,9 +10,9 @@ import numpy as np
 
 from cvxpen.solvers.working_set.cholesky import SIZE, STUBBORN, Factor, span
 from cvxpen.solvers.working_set.face import Face, spread
-from cvxpen.solvers.working_set.room import FIRST, LANES, SCALED, Room
+from cvxpen.solvers.working_set.room import SCALED, Room
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inner
+from cvxpen.terms.compiled import inlined, inner
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy, dot, dot_four
 
@@ -66,7 +66,7 @@ def extend(
 ) -> None:
     """Compute the queued rows, four to a pass. If they contradict the old rows, start afresh."""
     keys, stale, solved = factor.keys, factor.state[SIZE] > 0, factor.scratch
-    column, curved, unit = room.by_row[FIRST], room.by_row[LANES:], room.by_coordinate[SCALED]
+    column, curved, unit = room.first, room.lanes, room.by_coordinate[SCALED]
     while factor.state[SIZE] < count:
         first, stop = factor.state[SIZE], min(factor.state[SIZE] + 4, count)
         factor.state[SIZE] = stop
@@ -95,7 +95,7 @@ def extend(
                 solved[lane, i] = (solved[lane, i] - known[lane]) * inverse
 
 
-@inner
+@inlined
 def _fill_products(face: Face, columns: Columns, key: int, vectors: Array, out: Array) -> None:
     """The products of four vectors with the change in η that an unknown makes."""
     a = b = c = d = 0.0

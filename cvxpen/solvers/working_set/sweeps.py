@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cvxpen.certificates.gap import Point
-from cvxpen.solvers.working_set.room import CHANGE, HIGH, LOW, SCORES, STEP, TRIAL, Room
+from cvxpen.solvers.working_set.room import HIGH, LOW, SCORES, STEP, TRIAL, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import CURVATURE
@@ -32,7 +32,7 @@ def sweep(
 
     They cover the groups that are in or are pulled in.
     """
-    vectors, change, weights = room.by_coordinate, room.by_row[CHANGE], point.local[CURVATURE]
+    vectors, change, weights = room.by_coordinate, room.change, point.local[CURVATURE]
     x, count, active, entering = vectors[TRIAL], 0, 0, 0
     # A near copy of a group that is in shares its error. Letting it in would only shift weight.
     bar = 1.0

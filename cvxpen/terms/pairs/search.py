@@ -207,4 +207,5 @@ def pooled(
         stored = sparse.indptr, sparse.indices, sparse.data
     indptr, indices = stored[0].astype(np.intp), stored[1].astype(np.uint32)
     norm = np.sqrt(squares[slot]) * np.abs(scale)
-    return Columns(slot, np.zeros_like(slot), scale, norm, dense, indptr, indices, stored[2])
+    pool = dense.shape[1], dense, indptr, indices, stored[2]
+    return Columns(slot, np.zeros_like(slot), scale, norm, *pool)
