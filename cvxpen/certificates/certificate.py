@@ -47,16 +47,23 @@ class Certificate:
     @property
     def failures(self) -> list[str]:
         """Each condition that does not hold, and by how much."""
-        name, value, limit = "KKT residual", self.kkt_residual, self.tol
-        if self.gap is not None:
-            name, value, limit = "duality gap", self.gap, self.tol * self.scale + self.rounding
-        violation = _missed("constraint violation", self.infeasibility, self.tol * self.extent)
-        return violation + _missed(name, value, limit)
+        return [
+            f"{name} {value:.2e} exceeds {limit:.2e}"
+            for name, value, limit in self._conditions()
+            if not value <= limit < math.inf
+        ]
 
     @property
     def ok(self) -> bool:
         """Whether the point is feasible and optimal to the tolerance."""
-        return not self.failures
+        (_, violation, slack), (_, distance, allowed) = self._conditions()
+        return bool(violation <= slack < math.inf and distance <= allowed < math.inf)
+
+    def _conditions(self) -> tuple[tuple[str, float, float], tuple[str, float, float]]:
+        feasible = "constraint violation", self.infeasibility, self.tol * self.extent
+        if self.gap is None:
+            return feasible, ("KKT residual", self.kkt_residual, self.tol)
+        return feasible, ("duality gap", self.gap, self.tol * self.scale + self.rounding)
 
     def __repr__(self) -> str:
         if not self.ok:
@@ -65,7 +72,3 @@ class Certificate:
             return f"Certificate(ok: KKT residual {self.kkt_residual:.1e}, tol {self.tol:g})"
         relative = f"relative {self.relative_gap:.1e}"
         return f"Certificate(ok: duality gap {self.gap:.1e}, {relative}, tol {self.tol:g})"
-
-
-def _missed(name: str, value: float, limit: float) -> list[str]:
-    return [] if value <= limit < math.inf else [f"{name} {value:.2e} exceeds {limit:.2e}"]

@@ -36,18 +36,18 @@ class Compiled:
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
         """Solve at each lam, in any order, and warn once of those left without a certificate."""
-        distinct, position = (
-            np.unique(-lams, return_inverse=True) if len(lams) > 1 else (-lams, [0])
-        )
+        given = lams.tolist()
+        falling = sorted(set(given), reverse=True)
         try:
-            solutions = self.program.solve(-distinct, settings)
+            solutions = self.program.solve(np.array(falling), settings)
         except UnsupportedError:  # some obstacles show only in the answer
             if self.solver == "fast":
                 raise
-            solutions = self._conic.solve(-distinct, settings)
-        solutions = [self._rescued(s, -lam, settings) for s, lam in zip(solutions, distinct)]
-        _warn_if_unfinished(solutions, -distinct)
-        return [solutions[k] for k in position]
+            solutions = self._conic.solve(np.array(falling), settings)
+        if {solution.status for solution in solutions} != {cp.OPTIMAL}:
+            solutions = [self._rescued(s, lam, settings) for s, lam in zip(solutions, falling)]
+            _warn_if_unfinished(solutions, falling)
+        return list(map(dict(zip(falling, solutions)).__getitem__, given))
 
     @cached_property
     def _conic(self) -> ConicProgram:
@@ -68,7 +68,7 @@ class Compiled:
         return solution if conic.primal and not conic.certificate.ok else conic
 
 
-def _warn_if_unfinished(solutions: list[Solution], lams: Array) -> None:
+def _warn_if_unfinished(solutions: list[Solution], lams: list[float]) -> None:
     unfinished = [k for k, s in enumerate(solutions) if s.primal and s.status != cp.OPTIMAL]
     if unfinished:
         first = solutions[unfinished[0]]

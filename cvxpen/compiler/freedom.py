@@ -5,9 +5,10 @@ import scipy.sparse as sp
 
 from cvxpen.compiler.program import Program, Values
 from cvxpen.compiler.working_set import WorkingSetProgram
+from cvxpen.terms.columns import accumulate
 from cvxpen.terms.compiled import kernel
 from cvxpen.terms.losses import LOCAL_ROWS
-from cvxpen.terms.regression import Restricted, predict
+from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array, Indices
 
 _FLAT = 1e-9  # stands in for a penalty's curvature of zero, relative to the loss's
@@ -55,7 +56,8 @@ def _trace(
     """tr[(H + P)⁻¹ H], through a matrix of the columns or of the rows, whichever is smaller."""
     rows = len(problem.offset)
     columns, curved = np.zeros((2, len(free), rows))
-    _curve_columns(problem, x, free, np.empty(rows), np.empty((LOCAL_ROWS, rows)), columns, curved)
+    room = problem.offset.copy(), np.empty((LOCAL_ROWS, rows))
+    _curve_columns(problem, x, free, *room, columns, curved)
     ridge = ridge + _FLAT * np.vecdot(columns, curved) + 1e-300
     root = _inverse_root(ridge, bends, direction[free], group[free])
     columns, curved = root @ columns, root @ curved
@@ -76,7 +78,8 @@ def _inverse_root(ridge: Array, bends: Array, direction: Array, group: Indices) 
 def _curve_columns(
     problem: Restricted, x: Array, free: Indices, eta: Array, local: Array, A: Array, HA: Array
 ) -> None:
-    predict(problem, x, eta, local)
+    accumulate(problem.columns, x, eta)
+    problem.loss.expand(eta, local)
     for k in range(len(free)):
         problem.columns.add(free[k], 1.0, A[k])
         problem.loss.curve(local, A[k], HA[k])

@@ -8,13 +8,14 @@ from itertools import groupby
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.certificates.gap import certify_points, evaluate, transfer
+from cvxpen.certificates.gap import certify_points, transfer
 from cvxpen.certificates.recession import escaping_coordinates
 from cvxpen.compiler.program import CONIC_REACH, Entries, Program, Solution, Values, status_of
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.lam_max import Onset, find_onset
 from cvxpen.solvers.working_set.path import Solved, Start, solve_path
+from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression
 from cvxpen.terms.vectors import Array, Indices
 

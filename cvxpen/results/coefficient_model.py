@@ -1,7 +1,6 @@
 """Models whose answer is a vector of coefficients, or a matrix with a row for each feature."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -10,7 +9,7 @@ import scipy.sparse as sp
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.compiler.choose import compile_problem
-from cvxpen.compiler.program import Entries, Program, Solution, Values
+from cvxpen.compiler.program import Program, Solution, Values
 from cvxpen.data.arrays import read_floats
 from cvxpen.data.limits import Limits
 from cvxpen.dsl.declaration import Declaration
@@ -184,11 +183,11 @@ class CoefficientModel(Model[Fit]):
             intercept = terms[0].spread(family.shape) if terms else np.zeros(family.shape)
             intercept = family.identified(intercept)
         else:
-            intercept = sum([value for term in terms for value in term.values.tolist()], 0.0)
-        index, values = solution.primal[coefficients.variable.id]
-        kept = values.nonzero()[0]
-        parts = Entries(index[kept], values[kept])
-        balance = Deferred(partial(program.balance, solution, coefficients.variable, lam))
+            intercept = 0.0
+            for term in terms:
+                intercept += sum(term.values.tolist())
+        parts = solution.primal[coefficients.variable.id]
+        balance = Deferred(program.balance, solution, coefficients.variable, lam)
         return Fit(*outcome_of(solution, lam), intercept, parts, coefficients.layout, balance)
 
     def _path(self, fits: list[Fit], options: dict[str, Any]) -> CoefficientPath:

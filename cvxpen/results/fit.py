@@ -255,7 +255,10 @@ class Fit(Outcome):
         return {"features": len(self._support), **groups}
 
     def detached(self) -> Self:
-        return replace(self, _balance=resolved(self._balance), _baseline=resolved(self._baseline))
+        positions, values = self._parts  # on a path, these are views of a run of lams
+        parts = Entries(positions[values != 0], values[values != 0])
+        balance, baseline = resolved(self._balance), resolved(self._baseline)
+        return replace(self, _parts=parts, _balance=balance, _baseline=baseline)
 
     def _resolved_baseline(self) -> Baseline:
         if self._layout.family.name != "cox":
@@ -293,7 +296,8 @@ class CoefficientPath(Path[Fit]):
         """Every part that is not zero, its position among the coefficients, and that of its lam."""
         indices, values = zip(*[fit._parts for fit in self._fits])
         lams = np.arange(len(self)).repeat([len(index) for index in indices])
-        return np.concatenate(values), self[0]._layout.positions_of(np.concatenate(indices)), lams
+        kept = (flat := np.concatenate(values)).nonzero()[0]
+        return flat[kept], self[0]._layout.positions_of(np.concatenate(indices)[kept]), lams[kept]
 
     @property
     def coefs(self) -> Array:

@@ -1,7 +1,6 @@
 """Models of a response through a linear predictor."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -113,7 +112,7 @@ class LinearModel(CoefficientModel):
             warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
         fit = super()._fit(solution, lam, program)
         if isinstance(self._sample.family, Cox):
-            return replace(fit, _baseline=Deferred(partial(_baseline, self._sample, fit)))
+            return replace(fit, _baseline=Deferred(_baseline, self._sample, fit))
         return fit
 
     def _is_wide(self) -> bool:

@@ -98,7 +98,7 @@ class Model(Generic[FitType]):
         )
         with progress_bar(progress, len(lams) * (2 if relax else 1), "lam") as advance:
             settings = replace(settings, progress=advance)
-            solutions = list(map(self._required, compiled.solve(lams, settings), lams))
+            solutions = list(map(self._required, compiled.solve(lams, settings), lams.tolist()))
             if relax:
                 refits = relaxed(compiled, solutions, lams, relax, settings)
                 solutions = list(map(self._required, refits, lams))

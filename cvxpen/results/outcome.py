@@ -42,8 +42,10 @@ class Outcome:
 class Deferred:
     """Something to be worked out from the training data on request. Pickling drops the data."""
 
-    def __init__(self, compute: Callable[[], Any] | None) -> None:
-        self.compute = compute
+    __slots__ = ("arguments", "compute")
+
+    def __init__(self, compute: Callable[..., Any] | None, *arguments: Any) -> None:
+        self.compute, self.arguments = compute, arguments
 
     def __reduce__(self) -> tuple[type, tuple[None]]:
         return Deferred, (None,)
@@ -51,7 +53,11 @@ class Deferred:
 
 def resolved(value: Any) -> Any:
     """A value, worked out if it was deferred; None if its data are gone."""
-    return (value.compute and value.compute()) if isinstance(value, Deferred) else value
+    return (
+        (value.compute and value.compute(*value.arguments))
+        if isinstance(value, Deferred)
+        else value
+    )
 
 
 def outcome_of(

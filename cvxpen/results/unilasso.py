@@ -111,7 +111,7 @@ class UniLassoModel(LinearModel):
         read_back = replace(solution, primal={**solution.primal, variable.id: coef})
         fields = vars(super()._fit(read_back, lam, program)).copy()
         fields["intercept"] += self._shift(theta)
-        fields["_balance"] = Deferred(partial(program.balance, solution, variable, lam))
+        fields["_balance"] = Deferred(program.balance, solution, variable, lam)
         return UniLassoFit(**fields, _lines=self._lines)
 
     def _shift(self, theta: Entries) -> float:

@@ -121,7 +121,7 @@ class Columns(NamedTuple):
 
     def total_work(self) -> int:
         """What one pass over all the columns costs."""
-        sparse = ~self.slot[self.slot < 0]
+        sparse = ~self.slot[self.slot < 0] if len(self.indptr) > 1 else self.slot[:0]
         stored = int((self.indptr[sparse + 1] - self.indptr[sparse]).sum()) if len(sparse) else 0
         return (len(self.slot) - len(sparse)) * self.height + _SPARSE_COST * stored
 

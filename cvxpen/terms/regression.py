@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxpen.terms.columns import Columns, accumulate, correlate
-from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.columns import Columns, correlate
+from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.screening import Products
 from cvxpen.terms.separable import UNRESISTED, Separable
-from cvxpen.terms.vectors import Array, Indices, copy
+from cvxpen.terms.vectors import Array, Indices
 
 _FAINT = 0.85  # a group pulled less than this is neither a violator nor about to become one
 
@@ -24,7 +24,7 @@ class Scan(NamedTuple):
         Array  # for each residual, a bound on the gauges outside the working set, if any is over 1
     )
     groups: Indices  # the groups that are pulled hardest, in no order
-    gauges: Array  # the largest gauge of each of those
+    gauges: Array  # the largest gauge of each of those; inside, at the last two residuals
 
 
 class Features(Protocol):
@@ -180,7 +180,7 @@ def _gauge(
             if gauges[g] < _FAINT:
                 continue
         gauges[g] = 0.0
-        for k in range(len(lams)):
+        for k in range(max(len(lams) - 2, 0) if inside[g] else 0, len(lams)):
             for j in range(start, stop):
                 position, scale = products.position[j], products.scale[j]
                 error = abs(scale) * products.errors[position] * products.lengths[k]
@@ -203,11 +203,3 @@ def scores_of(problem: Restricted, residual: Array) -> Array:
 @bare_kernel
 def _correlate(columns: Columns, residual: Array, scores: Array) -> None:
     correlate(columns, residual, scores)
-
-
-@inner
-def predict(problem: Restricted, x: Array, eta: Array, local: Array) -> float:
-    """Set eta = offset + A x, and expand the loss there."""
-    copy(problem.offset, eta)
-    accumulate(problem.columns, x, eta)
-    return problem.loss.expand(eta, local)

@@ -10,7 +10,7 @@ from cvxpen.terms.threads import blas_threads, share_out
 from cvxpen.terms.tiled import Tiled
 from cvxpen.terms.vectors import Array, Indices
 
-_WORTHWHILE, _WORTH_THREADS = 2**16, 2**20  # entries
+_WORTHWHILE, _WORTH_THREADS = 2**18, 2**20  # entries
 _PANEL = 64  # columns
 _PATIENCE = 8  # scans of one residual before a copy is made: a single solve is often over by then
 _WIDEST_MARGIN = 0.05  # of a column's spread; beyond it, too many columns would be in doubt

@@ -43,7 +43,7 @@ class Separable(NamedTuple):
     def sums(self, x: Array, lam: float) -> tuple[float, float]:
         """The value at x without the tilt, and the tilt's."""
         value = tilt = 0.0
-        for g in range(len(self.weight)):
+        for g in range(len(self.weight) if len(self.weight) < len(x) else 0):
             if self.starts[g + 1] - self.starts[g] > 1:
                 value += at(self.weight, g, lam) * self.length(g, x)
         for j in range(len(x)):
@@ -55,7 +55,8 @@ class Separable(NamedTuple):
         """The derivative of the norms in x_j = x, taken as zero at their kinks."""
         if x == 0:
             return 0.0
-        return math.copysign(at(self.l1, j, lam), x) + at(self.weight, g, lam) * x / length
+        weight = at(self.weight, g, lam)
+        return math.copysign(at(self.l1, j, lam), x) + (weight * x / length if weight else 0.0)
 
     def pull(self, g: int, j: int, x: float, length: float, z: float, lam: float) -> float:
         """What the norms must resist of z_j = a_j'u, after the tilt, the ridge and the bounds."""

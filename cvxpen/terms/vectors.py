@@ -1,6 +1,7 @@
 """Loops over vectors. They compile far faster than NumPy expressions do, and never allocate."""
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def padded_rows(count: int, length: int, make: Callable[[int], Array] = np.zeros
     """Rows of at least this length that each start on a cache line, which reads a third faster."""
     width = length + -length % 8
     room = make(count * width + 8)
-    start = -room.__array_interface__["data"][0] % 64 // 8
+    start = -addressof(c_char.from_buffer(room)) % 64 // 8
     return room[start : start - 8].reshape(count, width)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.linalg import lsqr
 
-from cvxpen.certificates.gap import evaluate
 from cvxpen.compiler.pairs.hierarchy import Effects, HierarchyProgram
 from cvxpen.compiler.pairs.typed_penalty import Rows, find_rows, read_constraints, read_costs
 from cvxpen.compiler.pairs.typed_predictor import read_predictor
@@ -18,6 +17,7 @@ from cvxpen.compiler.terms import Terms
 from cvxpen.dsl import private
 from cvxpen.terms.pairs.hierarchy import Hierarchy, HierarchyFeatures, row_norms
 from cvxpen.terms.pairs.variates import ONES
+from cvxpen.terms.points import evaluate
 from cvxpen.terms.vectors import Array
 
 

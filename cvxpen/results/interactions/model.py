@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -162,7 +161,7 @@ class InteractionModel(Model[InteractionFit]):
         if lam == 0 and self._terms >= np.count_nonzero(self._data.weights):
             warn("At lam = 0 with more coefficients than rows, the coefficients are not unique.")
         fit = self._read(solution, lam, float(solution.primal[self._b0.id].values.sum()))
-        return replace(fit, _conditions=Deferred(partial(self._conditions, fit, program)))
+        return replace(fit, _conditions=Deferred(self._conditions, fit, program))
 
     def _read(self, solution: Solution, lam: float, b0: float) -> InteractionFit:
         """The fit, but for its KKT table."""

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from cvxpen.certificates.gap import Measure, Point, measure
+from cvxpen.certificates.gap import Measure, measure
 from cvxpen.solvers.working_set.cholesky import SIZE, Factor
 from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED, Face, find_face
 from cvxpen.solvers.working_set.line_search import advance, first_breakpoint
@@ -14,7 +14,8 @@ from cvxpen.solvers.working_set.sweeps import sweep
 from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.losses import RESIDUAL
-from cvxpen.terms.regression import Restricted, predict
+from cvxpen.terms.points import LOSS, Point, predict
+from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, add, copy
 
@@ -71,7 +72,7 @@ def descend(
         closeness, thorough, close, scored = 0.0, False, False, False
         while True:
             if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
-                point.loss[0] = predict(problem, point.x, point.eta, point.local)
+                predict(problem, point)
             # The dual point is feasible only if the unpenalised are optimal to rounding.
             for kind in range(LENGTHS if done else UNPENALISED + guessed, UNPENALISED + 1):
                 if kind != COORDINATES or thorough:
@@ -101,7 +102,7 @@ def descend(
             finished = found.gap <= 0.9 * tol * found.scale + found.rounding / 2
             # A small gap alone would let a coefficient that should be zero linger near it.
             finished &= found.kkt_residual <= 10 * math.sqrt(tol)
-            losses = max(losses, point.loss[0])
+            losses = max(losses, point.sizes[LOSS])
             if found.gap == math.inf and -found.objective > _RUNAWAY * losses > 0:
                 run.rounds[k] = 0
             finished |= run.rounds[k] == 0 or idle > _PATIENCE
@@ -112,7 +113,7 @@ def descend(
             price = min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW) * (turning > _SMALL_FACE)
             thorough = turning > 0 and slow >= price
             # A group next to its kink can cut every such step short, so some go without those.
-            slight = 1e-3 * (found.scale - point.loss[0]) * (slow > _PATIENCE // 3) * (done % 2)
+            slight = 1e-3 * (found.scale - point.sizes[LOSS]) * (slow > _PATIENCE // 3) * (done % 2)
             turns = min(2 + extra_turns + 2 * max(done - 1, 0), _MOST_TURNS)
             factored = factors[LENGTHS].state[SIZE] > 0 and not turning
             scored = factored and done <= 1 and not _entering(penalty, point)
@@ -131,7 +132,7 @@ def descend(
                     guessing,
                     done >= 3,
                 )
-                advance(problem, point, room, lam)
+                advance(problem, point, room, lam, 1.0)
             closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
             closeness *= found.gap < math.inf
             done, budget = done + 1, budget - 1
@@ -181,8 +182,8 @@ def _newton(
             extend(factor, loss, columns, face, point.local, room, count)
         goal = 0.5 if exact else max(0.5, _FORCING * before)
         solved = find_step(loss, columns, face, keys, point, room, factor, factored, work, goal)
-        unclipped = first_breakpoint(point.x, vectors) == 1
-        share = advance(problem, point, room, lam)
+        kink = first_breakpoint(point.x, vectors)
+        share, unclipped = advance(problem, point, room, lam, kink), kink == 1
         landed = solved and goal == 0.5 and share == 1 and unclipped and kind != COORDINATES
         if share == 0 or (landed and tol > 0):
             return
@@ -195,8 +196,8 @@ def _newton(
 def _leniency(problem: Restricted, point: Point, found: Measure, tol: float) -> float:
     """The error relative to the thresholds that a relative gap of one allows, near this `tol`."""
     most = 0.1 * math.sqrt(tol)
-    slope = problem.loss.fenchel_gap(point.eta, point.loss[0], 1 - most) / most
-    leniency = found.scale / (found.scale - point.loss[0] + slope)
+    slope = problem.loss.fenchel_gap(point.eta, point.sizes[LOSS], 1 - most) / most
+    leniency = found.scale / (found.scale - point.sizes[LOSS] + slope)
     return min(leniency, most / tol) if leniency > 1 else 1.0
 
 

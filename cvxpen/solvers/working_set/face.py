@@ -61,10 +61,10 @@ def find_face(
     """
     count = merging = 0
     for g in range(len(penalty.weight)):
-        start, stop = penalty.starts[g], penalty.starts[g + 1]
-        weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
+        start, stop, weight = penalty.starts[g], penalty.starts[g + 1], at(penalty.weight, g, lam)
+        length = penalty.length(g, x) if weight > 0 and kind != UNPENALISED else 0.0
         grouped = weight > 0
-        frozen = grouped and (weight * length <= slight or kind == UNPENALISED)
+        frozen = grouped and weight * length <= slight
         whole, work = grouped and kind == LENGTHS and not frozen, 0
         for j in range(start, stop):
             kinked = whole or at(penalty.l1, j, lam) > 0

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.certificates.gap import evaluate
 from cvxpen.solvers.working_set.path import Start, solve_restricted
+from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression, gauge_groups, scores_of
 from cvxpen.terms.separable import UNRESISTED
 from cvxpen.terms.vectors import Indices

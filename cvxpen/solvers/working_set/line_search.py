@@ -1,54 +1,53 @@
 """Moving a point along a step, as far as lowers the true objective."""
 
-from cvxpen.certificates.gap import Point, noise
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, TRIAL, Room
 from cvxpen.terms.compiled import inner
+from cvxpen.terms.points import LEVEL, LOSS, TERMS, Point, survey
 from cvxpen.terms.regression import Restricted
-from cvxpen.terms.vectors import EPS, Array, add, copy
+from cvxpen.terms.vectors import EPS, Array, copy
 
 
 @inner
 def first_breakpoint(x: Array, vectors: Array) -> float:
     """The share of the step at which a coordinate first meets the box, or 1."""
-    share, step = 1.0, vectors[STEP]
+    share, step, low, high = 1.0, vectors[STEP], vectors[LOW], vectors[HIGH]
     for j in range(len(x)):
-        room = vectors[HIGH if step[j] > 0 else LOW, j] - x[j]
-        if step[j] != 0 and abs(room) < share * abs(step[j]):
+        room = (high[j] if step[j] > 0 else low[j]) - x[j]
+        if abs(room) < share * abs(step[j]):
             share = room / step[j]
     return share
 
 
 @inner
-def advance(problem: Restricted, point: Point, room: Room, lam: float) -> float:
-    """Backtrack along the clipped step, and return the share of it that was taken."""
-    vectors, x, eta = room.by_coordinate, room.by_coordinate[TRIAL], room.first
+def advance(problem: Restricted, point: Point, room: Room, lam: float, kink: float) -> float:
+    """Backtrack along the clipped step, and return the share of it that was taken.
+
+    `kink` is the step's `first_breakpoint`.
+    """
+    vectors, x, eta, sizes = room.by_coordinate, room.by_coordinate[TRIAL], room.first, point.sizes
     value, tilt = problem.penalty.sums(point.x, lam)
-    level, size = noise(problem.columns.norm, point)
-    before = point.loss[0] + value + tilt
+    before = sizes[LOSS] + value + tilt + sizes[LEVEL] * sizes[TERMS]
     # Rounding must not veto a step too small to show, and equal terms all round the same way.
-    before += (8 + len(eta) / 2) * EPS * (point.loss[0] + value + abs(tilt)) + level * size
+    before += (8 + len(eta) / 2) * EPS * (sizes[LOSS] + value + abs(tilt))
     # Stepping just past the breakpoint lands the coordinate exactly on its limit.
-    share, breakpoint = 1.0, first_breakpoint(point.x, vectors) * (1 + 1e-12)
-    while share > 1e-12 * breakpoint + 1e-30:
-        copy(point.eta, eta)
-        add(share, room.change, eta)
+    share, kink = 1.0, kink * (1 + 1e-12)
+    while share > 1e-12 * kink + 1e-30:
+        for i in range(len(eta)):
+            eta[i] = point.eta[i] + share * room.change[i]
         for j in range(len(x)):
-            x[j] = free = point.x[j] + share * vectors[STEP, j]
-            if free != point.x[j] and not vectors[LOW, j] <= free <= vectors[HIGH, j]:
-                x[j] = min(max(free, vectors[LOW, j]), vectors[HIGH, j])
+            x[j] = point.x[j] + share * vectors[STEP, j]
+        for j in range(len(x)):
+            if not vectors[LOW, j] <= x[j] <= vectors[HIGH, j] and x[j] != point.x[j]:
+                free, x[j] = x[j], min(max(x[j], vectors[LOW, j]), vectors[HIGH, j])
                 problem.columns.add(j, x[j] - free, eta)
-        loss = problem.loss.expand(eta, room.local)
+        loss = problem.loss.expand(eta, point.local)
         value, tilt = problem.penalty.sums(x, lam)
         if loss + value + tilt <= before:
-            point.loss[0] = loss
+            sizes[LOSS] = loss
             copy(x, point.x)
             copy(eta, point.eta)
-            for row in range(len(point.local)):
-                copy(room.local[row], point.local[row])
+            survey(problem.columns.norm, point)
             return share
-        share = (
-            breakpoint
-            if share > breakpoint and (share < 0.2 or share < 2 * breakpoint)
-            else share / 2
-        )
+        share = kink if share > kink and (share < 0.2 or share < 2 * kink) else share / 2
+    problem.loss.expand(point.eta, point.local)
     return 0.0

@@ -6,7 +6,6 @@ and group norms leave it a little stale, and a few more iterations make up for t
 
 import math
 
-from cvxpen.certificates.gap import Point, noise
 from cvxpen.solvers.working_set.cholesky import Factor
 from cvxpen.solvers.working_set.face import Face, bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
@@ -27,6 +26,7 @@ from cvxpen.solvers.working_set.room import (
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
+from cvxpen.terms.points import BEND, LEVEL, PULL, Point
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, add, clear, dot
 
@@ -74,15 +74,13 @@ def linearise(
     What may stay is `tol` of the unknown's threshold, or rounding. If `scored`, the point has not
     moved since its scores were taken.
     """
-    x, residual, descent = point.x, point.local[RESIDUAL], vectors[DESCENT]
-    level, typical = noise(columns.norm, point)[0] / 2, 0.05 * math.sqrt(dot(residual, residual))
+    x, residual, descent = point.x, point.local[RESIDUAL, : len(point.eta)], vectors[DESCENT]
+    level, typical = point.sizes[LEVEL] / 2, 0.05 * point.sizes[PULL]
     clear(descent)
     clear(face.radial)
-    g, length, damping = -1, 0.0, 0.0
-    for curvature in point.local[CURVATURE]:
-        damping += _DAMPING / len(residual) * curvature
+    g, length, damping = -1, 0.0, _DAMPING * point.sizes[BEND]
     # A ridge r makes the gap δ² / 2r for an error δ, and each unknown may have an equal part of it.
-    part = tol * penalty.sums(x, lam)[0] / max(len(keys), 1)
+    part = tol * penalty.sums(x, lam)[0] / max(len(keys), 1) if tol else 0.0
     for key in keys:
         if g != face.group[key]:
             g, length = face.group[key], penalty.length(face.group[key], x)
@@ -97,7 +95,7 @@ def linearise(
             ridge += share * share * at(penalty.ridge, j, lam)
             norm += abs(share) * columns.norm[j]
         allowed = tol * (threshold if threshold else typical * norm)
-        if weight == 0:
+        if weight == 0 and ridge > 0:
             allowed = max(allowed, min(math.sqrt(ridge * part), math.sqrt(tol) * threshold))
         if weight > 0 and face.width[key] == 1:
             ridge += weight / length

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.certificates.gap import certify_points, evaluate
+from cvxpen.certificates.gap import certify_points
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
 from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
 from cvxpen.solvers.working_set.room import make_room
+from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression, Restricted, Scan
 from cvxpen.terms.vectors import Array, Indices, distinct
 

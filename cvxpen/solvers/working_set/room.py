@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.certificates.gap import Point
 from cvxpen.solvers.working_set.face import Face, empty_face
 from cvxpen.terms.losses import LOCAL_ROWS
+from cvxpen.terms.points import SIZES, Point
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array, padded_rows
 
@@ -16,22 +16,21 @@ STEP, LOW, HIGH, SCORES, TRIAL, DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, IN
 
 
 class Room(NamedTuple):
-    """Vectors with an entry for each coordinate and for each row, and an expansion of the loss."""
+    """Vectors with an entry for each coordinate and for each row."""
 
     by_coordinate: Array
     change: Array  # A times the step
     first: Array
     second: Array
     lanes: Array  # four vectors, which may be longer than η
-    local: Array
 
 
 def make_room(problem: Restricted) -> tuple[Point, Face, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
-    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(2 * LOCAL_ROWS + 8, rows)
-    local, trial, lanes = by_row[:LOCAL_ROWS], by_row[LOCAL_ROWS:-8], by_row[-4:]
+    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 8, rows)
+    local, lanes, sizes = by_row[:LOCAL_ROWS], by_row[-4:], np.empty(len(SIZES))
     eta, change, first, second = by_row[-8:-4, :rows]
-    point = Point(by_coordinate[-1], eta, local, np.empty(1), by_coordinate[-2], np.empty(groups))
-    room = Room(by_coordinate[:-2], change, first, second, lanes, trial)
+    point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
+    room = Room(by_coordinate[:-2], change, first, second, lanes)
     return point, empty_face(problem), room

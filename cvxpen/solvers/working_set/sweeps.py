@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from cvxpen.certificates.gap import Point
 from cvxpen.solvers.working_set.room import HIGH, LOW, SCORES, STEP, TRIAL, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import CURVATURE
+from cvxpen.terms.points import LOSS, Point
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, clear, copy, soft
 
@@ -51,7 +51,7 @@ def sweep(
             count += 1
     copy(point.x, x)
     clear(change)
-    seed = np.uint64(abs(point.loss[0]) % 1 * 2.0**52)  # new each round, yet repeatable
+    seed = np.uint64(abs(point.sizes[LOSS]) % 1 * 2.0**52)  # new each round, yet repeatable
     for done in range(1, _MOST + 1):
         # In a fixed order, columns that share a factor take several times as many sweeps.
         seed = _shuffle(order[:count], seed)

@@ -1,0 +1,92 @@
+"""Points of a regression on a working set, with their predictors, residuals and rounding errors."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cvxpen.terms.columns import accumulate
+from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.regression import Restricted
+from cvxpen.terms.vectors import EPS, Array, copy, padded_rows
+
+# The entries of `Point.sizes`: the loss; ‖u‖; the mean curvature; the rounding error of a_j'u for
+# ‖a_j‖ = 1; and the size of the terms summed in η.
+LOSS, PULL, BEND, LEVEL, TERMS = SIZES = range(5)
+
+
+class Point(NamedTuple):
+    """A point of a restricted problem, and what follows from it."""
+
+    x: Array
+    eta: Array
+    local: Array  # the loss's expansion at eta
+    sizes: Array
+    pull: Array  # a_j'u for each column, which `measure` turns into `Separable.pull`
+    gauges: Array  # of each group's pull, filled by `measure`
+
+
+@inner
+def predict(problem: Restricted, point: Point) -> None:
+    """Work out η = offset + A x, the loss's expansion and the sizes from x alone."""
+    copy(problem.offset, point.eta)
+    accumulate(problem.columns, point.x, point.eta)
+    point.sizes[LOSS] = problem.loss.expand(point.eta, point.local)
+    survey(problem.columns.norm, point)
+
+
+@inner
+def survey(norms: Array, point: Point) -> None:
+    """Fill in the sizes that follow the loss."""
+    terms = spread = 0.0
+    for j in range(len(point.x)):
+        term = norms[j] * abs(point.x[j])
+        terms += term
+        spread += term * term
+    eta, residual, curvature = point.eta, point.local[RESIDUAL], point.local[CURVATURE]
+    reach = pull = bend = bent = 0.0
+    for i in range(len(eta)):
+        reach += eta[i] * eta[i]
+        pull += residual[i] * residual[i]
+        bend += curvature[i]
+        bent += (curvature[i] * eta[i]) * (curvature[i] * eta[i])
+    reach, pull = math.sqrt(reach), math.sqrt(pull)
+    # Cancelling terms excuse only so much, or a diverging point would excuse itself.
+    cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
+    # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
+    point.sizes[LEVEL] = 4 * EPS * ((1 + len(eta) / 32) * pull + cancelling * math.sqrt(bent))
+    point.sizes[PULL], point.sizes[BEND] = pull, bend / len(eta)
+    point.sizes[TERMS] = min(terms, 1e3 * reach)
+
+
+class Evaluation(NamedTuple):
+    """Points of a restricted problem, one to a row, evaluated afresh."""
+
+    x: Array
+    eta: Array
+    sizes: Array
+    padded: Array  # the residuals, and then rows of zeros up to a multiple of four
+
+    @property
+    def residuals(self) -> Array:
+        """u = -∇F(η) at each point."""
+        return self.padded[: len(self.x)]
+
+
+def evaluate(problem: Restricted, points: Array) -> Evaluation:
+    """Compute each point's predictor, loss and residual from the point alone."""
+    count, rows = len(points), len(problem.offset)
+    padded = np.empty((count + -count % 4, rows))
+    padded[count:] = 0.0
+    evaluation = Evaluation(points, np.empty((count, rows)), np.empty((count, len(SIZES))), padded)
+    _evaluate(problem, evaluation, padded_rows(LOCAL_ROWS, rows))
+    return evaluation
+
+
+@bare_kernel
+def _evaluate(problem: Restricted, points: Evaluation, local: Array) -> None:
+    for k in range(len(points.x)):
+        x, eta = points.x[k], points.eta[k]
+        predict(problem, Point(x, eta, local, points.sizes[k], x[:0], x[:0]))
+        copy(local[RESIDUAL, : len(eta)], points.padded[k])
