@@ -92,6 +92,8 @@ class Columns(NamedTuple):
 
     def add(self, j: int, factor: float, out: Array) -> None:
         """out += factor * a_j."""
+        if factor == 0:
+            return
         out, factor = out[self.first[j] :], factor * self.scale[j]
         if self.slot[j] >= 0:
             add(factor, self.dense[self.slot[j], : self.height], out)
@@ -100,13 +102,30 @@ class Columns(NamedTuple):
             for i in range(len(rows)):
                 out[rows[i]] += factor * values[i]
 
+    def add_then_dots(
+        self, last: int, factor: float, j: int, weights: Array, vector: Array
+    ) -> tuple[float, float]:
+        """`add` of column `last` and then `weighted_dots`: in one pass, if their rows are alike."""
+        if factor == 0 or (self.slot[last] | self.slot[j]) < 0 or self.first[last] != self.first[j]:
+            self.add(last, factor, vector)
+            return self.weighted_dots(j, weights, vector)
+        weights, vector = weights[self.first[j] :], vector[self.first[j] :]
+        added, values = self.dense[self.slot[last]], self.dense[self.slot[j]]
+        factor, cross, square = factor * self.scale[last], 0.0, 0.0
+        for i in range(self.height):
+            entry, weighted = vector[i] + factor * added[i], values[i] * weights[i]
+            cross += weighted * entry
+            square += weighted * values[i]
+            vector[i] = entry
+        return self.scale[j] * cross, self.scale[j] * self.scale[j] * square
+
     def next_four(self, factors: Array, start: int) -> tuple[int, int, int, int]:
         """The next column with a factor, and three that can share its pass, or else itself.
 
         Dense columns are read much faster four at a time, since the other vector is read once.
         """
         a = b = c = d = _next_nonzero(factors, start)
-        if a < len(factors) and self.slot[a] >= 0:
+        if a + 3 < len(factors) and self.slot[a] >= 0 and self.first[a] == self.first[a + 1]:
             b = _next_nonzero(factors, a + 1)
             c = _next_nonzero(factors, b + 1)
             d = _next_nonzero(factors, c + 1)

@@ -55,16 +55,19 @@ def sweep(
     for done in range(1, _MOST + 1):
         # In a fixed order, columns that share a factor take several times as many sweeps.
         seed = _shuffle(order[:count], seed)
-        changes = 0
+        changes, last, owed = 0, np.intp(0), 0.0  # `change` lacks `owed` times column `last`
         for g in order[:count]:
             weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
             if weight > 0 and length == 0:
+                columns.add(last, owed, change)
+                owed = 0.0
                 changes += _enter_group(columns, penalty, g, vectors, weights, change, lam)
                 continue
             # w‖x‖ <= w (‖x‖² / t + t) / 2, with equality at the present length t: a ridge will do.
             tangent, square = weight / length if weight > 0 else 0.0, 0.0
             for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                cross, curvature = columns.weighted_dots(j, weights, change)
+                cross, curvature = columns.add_then_dots(last, owed, j, weights, change)
+                last, owed = j, 0.0
                 pull = vectors[SCORES, j] - cross - at(penalty.tilt, j, lam) + curvature * x[j]
                 curvature += at(penalty.ridge, j, lam) + tangent
                 new = soft(pull, at(penalty.l1, j, lam))
@@ -72,14 +75,14 @@ def sweep(
                 new = min(max(new / curvature if new else 0.0, penalty.lower[j]), penalty.upper[j])
                 if new != x[j] and abs(new) < math.inf:
                     changes += (new == 0) != (x[j] == 0)
-                    columns.add(j, new - x[j], change)
-                    x[j] = new
+                    owed, x[j] = new - x[j], new
             # Were its columns orthogonal, this group would be out. Early on, that is a good guess.
             if guessing and square < weight * weight:
                 changes += 1
                 for j in range(penalty.starts[g], penalty.starts[g + 1]):
                     columns.add(j, -x[j], change)
                     x[j] = 0.0
+        columns.add(last, owed, change)
         if changes <= 4 + (active + entering) // 16 and done >= turns:
             break
     for j in range(len(x)):
