@@ -29,17 +29,20 @@ def padded(size: int) -> int:
 
 
 @inlined
-def add_rows(matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """out += Σ_a weights[a] matrix[rows[a]], four rows to a pass."""
+def add_rows(
+    matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray, first: int = 0
+) -> None:
+    """out += Σ_a weights[a] matrix[rows[a], first:], four rows to a pass."""
     last = len(rows) - 1
     for a in range(0, last, 4):
         b, c, d = a + 1, min(a + 2, last), min(a + 3, last)
-        ra, rb, rc, rd = matrix[rows[a]], matrix[rows[b]], matrix[rows[c]], matrix[rows[d]]
+        ra, rb = matrix[rows[a], first:], matrix[rows[b], first:]
+        rc, rd = matrix[rows[c], first:], matrix[rows[d], first:]
         wa, wb, wc, wd = weights[a], weights[b], weights[c] * (c > b), weights[d] * (d > c)
         for k in range(len(out)):
             out[k] += wa * ra[k] + wb * rb[k] + wc * rc[k] + wd * rd[k]
     if last % 4 == 0:
-        add(weights[last], matrix[rows[last], : len(out)], out)
+        add(weights[last], matrix[rows[last], first : first + len(out)], out)
 
 
 @inner

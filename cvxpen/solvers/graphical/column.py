@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.terms.compiled import inlined, inner
-from cvxpen.terms.rows import aligned
-from cvxpen.terms.vectors import add, dot
+from cvxpen.terms.rows import add_rows, aligned
+from cvxpen.terms.vectors import add, clear, dot
 
 _ROUNDS = 20
 
@@ -170,37 +170,43 @@ def _solve_active(lasso: Lasso, gram: Gram) -> bool:
 
 @inner
 def _factorise(lasso: Lasso, gram: Gram, count: int) -> bool:
-    """The lower Cholesky factor of the active block, if it has one."""
+    """The upper Cholesky factor of the active block, if it has one."""
+    U, weights, stop = lasso.factor, lasso.step, count + -count % 8
     for a in range(count):
-        row, source = lasso.factor[a], gram.matrix[gram.places[lasso.active[a]]]
-        for b in range(a + 1):
-            other = lasso.factor[b]
-            rest = source[gram.places[lasso.active[b]]] - dot(other[:b], row)
-            row[b] = rest / other[b] if b < a else math.sqrt(rest)
+        row, source, first = U[a], gram.matrix[gram.places[lasso.active[a]]], a - a % 8
+        clear(row[first:stop])  # Whole cache lines are updated, whatever lies beside the triangle.
+        for b in range(np.uint64(a), np.uint64(count)):
+            row[b] = source[gram.places[lasso.active[b]]]
+        for b in range(a):
+            weights[b] = -U[b, a]
+        add_rows(U, lasso.counting[:a], weights, row[first:stop], first)
         if not row[a] > 0:
             return False
+        scale = 1 / math.sqrt(row[a])
+        for b in range(np.uint64(first), np.uint64(stop)):
+            row[b] *= scale if b >= a else 0.0
     return True
 
 
 @inner
-def _substitute(factor: np.ndarray, x: np.ndarray, count: int) -> None:
-    """x ← (LL')⁻¹ x."""
+def _substitute(U: np.ndarray, x: np.ndarray, count: int) -> None:
+    """x ← (U'U)⁻¹ x."""
     for a in range(count):
-        x[a] = (x[a] - dot(factor[a, :a], x)) / factor[a, a]
+        x[a] /= U[a, a]
+        add(-x[a], U[a, a + 1 : count], x[a + 1 :])
     for a in range(count - 1, -1, -1):
-        x[a] /= factor[a, a]
-        add(-x[a], factor[a, :a], x)
+        x[a] = (x[a] - dot(U[a, a + 1 : count], x[a + 1 :])) / U[a, a]
 
 
 @inner
-def _remove(factor: np.ndarray, spare: np.ndarray, count: int, gone: int) -> None:
-    """Cut one variable loose from the factor, and rotate its column into those that follow."""
+def _remove(U: np.ndarray, spare: np.ndarray, count: int, gone: int) -> None:
+    """Cut one variable loose from the factor, and rotate its row into those that follow."""
     for a in range(count):
-        spare[a] = factor[a, gone]
-        factor[max(a, gone), min(a, gone)] = a == gone
-    for b in range(gone + 1, count):
-        radius = math.hypot(factor[b, b], spare[b])
-        cos, sin = factor[b, b] / radius, spare[b] / radius
-        for a in range(b, count):
-            entry = factor[a, b]
-            factor[a, b], spare[a] = cos * entry + sin * spare[a], cos * spare[a] - sin * entry
+        spare[a] = U[gone, a] if a > gone else 0.0
+        U[min(a, gone), max(a, gone)] = a == gone
+    for a in range(gone + 1, count):
+        row, rest = U[a, a:count], spare[a:]
+        radius = math.hypot(row[0], rest[0])
+        cos, sin = row[0] / radius, rest[0] / radius
+        for b in range(len(row)):
+            row[b], rest[b] = cos * row[b] + sin * rest[b], cos * rest[b] - sin * row[b]
