@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxpen.terms.losses.cox import Cox
+from cvxpen.terms.losses.cox import ROOM_ROWS, Cox
 from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
 
@@ -109,6 +109,22 @@ class RiskSets:
 
     def loss(self, factor: float) -> Cox:
         """`factor` times the sum of the excesses, for kernels."""
-        discount = np.bincount(self.events, self.discount, len(self.order))
-        layout = self.order, self.starts, self.firsts, self.opening
-        return Cox(factor * self.weights, *layout, factor * self.mass, discount)
+        weights, order, size, stops = (
+            factor * self.weights,
+            self.order,
+            len(self.order),
+            self.starts[1:],
+        )
+        absent = np.flatnonzero(np.bincount(order, minlength=len(weights)) == 0)
+        observed, (mass, closing), opens = (
+            np.zeros(len(weights)),
+            np.zeros((2, size)),
+            np.zeros(size, bool),
+        )
+        observed[order[self.events]] = weights[order[self.events]]
+        mass[self.events], opens[self.opening] = factor * self.mass[self.times], True
+        closing[stops - 1] = factor * self.mass * self.deaths
+        ties = np.column_stack([self.firsts, stops])[self.deaths > 1]
+        layout = order.astype(np.uintp), absent, ties, bool(self.efron), opens
+        room = np.zeros((ROOM_ROWS, size + 1))
+        return Cox(weights, observed, *layout, weights[order], mass, closing, room)

@@ -1,4 +1,4 @@
-"""exp and log1p in plain arithmetic. A loop over them vectorises, where one over libm's cannot."""
+"""exp and log in plain arithmetic. A loop over them vectorises, where one over libm's cannot."""
 
 import math
 
@@ -26,10 +26,22 @@ def exp(x: float) -> float:
 
 
 @inlined
+def log(x: float) -> float:
+    """log x, for x between 1e-307 and 1e307."""
+    return _logarithm(x, x - 1)
+
+
+@inlined
 def log1p(x: float) -> float:
     """log(1 + x), for a finite x >= 0."""
-    power = (np.float64((1 + x) * math.sqrt(2)).view(np.int64) >> 52) - 1023
-    near = (1 + x) * _power_of_two(-power) - 1 if power else x
+    return _logarithm(1 + x, x)
+
+
+@inlined
+def _logarithm(x: float, excess: float) -> float:
+    """log x, given x - 1 as well."""
+    power = (np.float64(x * math.sqrt(2)).view(np.int64) >> 52) - 1023
+    near = x * _power_of_two(-power) - 1 if power else excess
     ratio = near / (2 + near)
     return ratio * _series(ratio * ratio, _ATANH) + np.int32(power) * _LOG_2
 
