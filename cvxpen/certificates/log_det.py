@@ -20,8 +20,8 @@ from cvxpen.terms.blocks import dense_log_det, inverse, log_det, pack, subgraph
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.graphical import Graphical, Stack, clip_into, cost_of, pin_into
 from cvxpen.terms.packed import Packed, PackedStack
-from cvxpen.terms.rows import add_rows, aligned
-from cvxpen.terms.vectors import EPS, Array, clear, copy
+from cvxpen.terms.rows import add_rows
+from cvxpen.terms.vectors import EPS, Array, aligned, clear, copy
 
 _TIGHT = 0.25  # Up to this r, the bound is within a factor of 1.4 of the gap itself.
 _TILE = 64

@@ -10,8 +10,8 @@ import numpy as np
 from cvxpen.terms.blocks import pack, submatrix
 from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.packed import Packed
-from cvxpen.terms.rows import aligned, find_large
-from cvxpen.terms.vectors import EPS, Array, Indices
+from cvxpen.terms.rows import find_large
+from cvxpen.terms.vectors import EPS, Array, Indices, aligned
 
 _TILE = 64
 _WHOLE = 128  # Up to this size, looking for components costs more than it saves.

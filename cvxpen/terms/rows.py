@@ -1,25 +1,11 @@
 """Passes over the rows of a dense square matrix, as the graphical lasso makes them."""
 
-import math
-
 import numpy as np
 
 from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.vectors import add
 
 _CHUNK = 32
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """An empty array that starts on a cache line, so that wide loads do not straddle two."""
-    room = np.empty(math.prod(shape) + 8)
-    start = -_address(room) % 64 // 8
-    return room[start : start - 8].reshape(shape)
-
-
-@bare_kernel
-def _address(array: np.ndarray) -> int:
-    return array.ctypes.data  # From Python, this takes five times as long as the allocation.
 
 
 @bare_kernel

@@ -1,5 +1,6 @@
 """Loops over vectors. They compile far faster than NumPy expressions do, and never allocate."""
 
+import math
 from collections.abc import Callable
 from ctypes import addressof, c_char
 from typing import Any
@@ -65,12 +66,16 @@ def soft(value: float, threshold: float) -> float:
     return value - min(max(value, -threshold), threshold)
 
 
-def padded_rows(count: int, length: int, make: Callable[[int], Array] = np.zeros) -> Array:
-    """Rows of at least this length that each start on a cache line, which reads a third faster."""
-    width = length + -length % 8
-    room = make(count * width + 8)
-    start = -addressof(c_char.from_buffer(room)) % 64 // 8
-    return room[start : start - 8].reshape(count, width)
+def aligned(*shape: int, make: Callable[[int], Any] = np.empty) -> Array:
+    """An array that starts on a cache line, so that wide loads do not straddle two."""
+    room = make(math.prod(shape) + 8)
+    start = -addressof(c_char.from_buffer(room)) % 64 // 8  # `room.ctypes` is five times as slow
+    return room[start : start - 8].reshape(shape)
+
+
+def padded_rows(count: int, length: int, make: Callable[[int], Any] = np.zeros) -> Array:
+    """Rows of at least this length that are each `aligned`, which reads a third faster."""
+    return aligned(count, length + -length % 8, make=make)
 
 
 def distinct(values: Indices) -> Indices:

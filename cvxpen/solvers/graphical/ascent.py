@@ -13,7 +13,8 @@ from cvxpen.solvers.settings import Settings
 from cvxpen.terms.blocks import dense_log_det
 from cvxpen.terms.graphical import Graphical
 from cvxpen.terms.packed import Packed
-from cvxpen.terms.rows import aligned, padded
+from cvxpen.terms.rows import padded
+from cvxpen.terms.vectors import aligned
 
 _MAX_SWEEPS = 10_000
 _SLOW = 0.6  # A sweep that leaves more than this of the last one's squared change is slow.

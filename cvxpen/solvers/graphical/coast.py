@@ -20,8 +20,8 @@ from cvxpen.solvers.settings import Settings
 from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.graphical import Stack
 from cvxpen.terms.packed import PackedStack
-from cvxpen.terms.rows import aligned, padded
-from cvxpen.terms.vectors import Array, Indices, copy
+from cvxpen.terms.rows import padded
+from cvxpen.terms.vectors import Array, Indices, aligned, copy
 
 FEW_SWEEPS = 8
 

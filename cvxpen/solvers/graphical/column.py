@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.terms.compiled import inlined, inner
-from cvxpen.terms.rows import add_rows, aligned
-from cvxpen.terms.vectors import add, clear, dot
+from cvxpen.terms.rows import add_rows
+from cvxpen.terms.vectors import add, aligned, clear, dot
 
 _ROUNDS = 20
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from cvxpen.solvers.graphical.column import Gram, Lasso, absorb, solve_lasso
 from cvxpen.terms.compiled import bare_kernel, inlined
-from cvxpen.terms.rows import add_rows, aligned, find_large, padded
-from cvxpen.terms.vectors import clear, copy, dot
+from cvxpen.terms.rows import add_rows, find_large, padded
+from cvxpen.terms.vectors import aligned, clear, copy, dot
 
 _PANEL = 16  # New rows are copied into their columns this many at a time, to fill cache lines.
 _WORK_PER_CALL = 500_000_000

@@ -1,45 +1,73 @@
-"""Newton's method on a face, by preconditioned conjugate gradients.
-
-For the lasso the factor is exact, so one iteration solves the active set to rounding. Other losses
-and group norms leave it a little stale, and a few more iterations make up for that.
-"""
+"""Newton's method on a face."""
 
 import math
 
 from cvxpen.solvers.working_set.cholesky import Factor
-from cvxpen.solvers.working_set.face import Face, bend, gather, spread
-from cvxpen.solvers.working_set.line_search import first_breakpoint
-from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap
-from cvxpen.solvers.working_set.room import (
-    DESCENT,
-    HIGH,
-    INVERSE,
-    LOW,
-    PRODUCT,
-    SCALED,
-    SCORES,
-    SEARCH,
-    STEP,
-    STRICTNESS,
-    Room,
-)
+from cvxpen.solvers.working_set.conjugate import excess, find_step
+from cvxpen.solvers.working_set.face import COORDINATES, Face, find_face, gather
+from cvxpen.solvers.working_set.line_search import advance, first_breakpoint
+from cvxpen.solvers.working_set.preconditioner import extend, plan
+from cvxpen.solvers.working_set.room import DESCENT, HIGH, LOW, SCALED, SCORES, STRICTNESS, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
+from cvxpen.terms.losses import RESIDUAL
 from cvxpen.terms.points import BEND, LEVEL, PULL, Point
+from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Array, Indices, add, clear, dot
+from cvxpen.terms.vectors import Array, Indices, clear
 
 # Added to the Hessian's diagonal, relatively. Dependent columns then give a long step along their
 # null direction, which stops where one of them leaves.
 _DAMPING = 1e-12
-_MOST_ITERATIONS = 200
-_USUAL_ITERATIONS = 30  # without a factor, these do not suggest that one is needed
-_BLIND_ITERATIONS = 16  # without a factor, a step is worth this many even if it leaves the face
+_MOST_STEPS = 100
+_FUTILE_STEPS = 5
+_WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
+_FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
 
 
 @inner
-def keep_free(
+def newton(
+    problem: Restricted,
+    point: Point,
+    room: Room,
+    factor: Factor,
+    kind: int,
+    lam: float,
+    tol: float,
+    scored: bool,
+    slight: float,
+) -> None:
+    """Step until the gradient on a face is within `tol` of the thresholds, or of rounding."""
+    (loss, _, columns, penalty), face, vectors = problem, room.face, room.by_coordinate
+    low, high = vectors[LOW], vectors[HIGH]
+    count = find_face(face, columns, penalty, point.x, low, high, kind, lam, slight)
+    exact = loss.quadratic() and kind != COORDINATES
+    whole_steps, futile, least = 0, 0, math.inf
+    for steps in range(_MOST_STEPS):
+        count, work = _keep_free(face, columns, count, point.x, vectors)
+        keys = face.keys[:count]
+        _linearise(face, columns, penalty, keys, point, vectors, lam, tol, scored and steps == 0)
+        before = excess(keys, vectors)
+        futile, least = futile + (before > 0.9 * least), min(least, before)
+        if before <= 1 or futile > _FUTILE_STEPS:
+            return
+        factored = plan(factor, face, keys, work, vectors[SCALED])
+        if factored:
+            extend(factor, loss, columns, point.local, room, count)
+        goal = 0.5 if exact else max(0.5, _FORCING * before)
+        solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal)
+        kink = first_breakpoint(point.x, vectors)
+        share, unclipped = advance(problem, point, room, lam, kink), kink == 1
+        landed = solved and goal == 0.5 and share == 1 and unclipped and kind != COORDINATES
+        if share == 0 or (landed and tol > 0):
+            return
+        whole_steps, least = whole_steps + unclipped, least if unclipped else math.inf
+        if kind == COORDINATES and ((unclipped and share < 1) or whole_steps > _WHOLE_STEPS):
+            return  # a group is near its kink, which a step on the lengths handles better
+
+
+@inner
+def _keep_free(
     face: Face, columns: Columns, count: int, x: Array, vectors: Array
 ) -> tuple[int, float]:
     """Drop the unknowns that have met their limits. Count the rest, and the work of a pass."""
@@ -58,7 +86,7 @@ def keep_free(
 
 
 @inner
-def linearise(
+def _linearise(
     face: Face,
     columns: Columns,
     penalty: Separable,
@@ -106,86 +134,3 @@ def linearise(
         descent[key] += pull if scored else 0.0
     if not scored:
         gather(face, columns, keys, residual, descent)
-
-
-@inner
-def excess(keys: Indices, vectors: Array) -> float:
-    """The largest entry of the gradient, in units of what may stay."""
-    largest = 0.0
-    for key in keys:
-        largest = max(largest, abs(vectors[DESCENT, key]) * vectors[STRICTNESS, key])
-    return largest
-
-
-@inner
-def find_step(
-    loss: Loss,
-    columns: Columns,
-    face: Face,
-    keys: Indices,
-    point: Point,
-    room: Room,
-    factor: Factor,
-    factored: bool,
-    work: float,
-    goal: float,
-) -> bool:
-    """Solve the Newton system for the step. True if the excess of its residual is within `goal`."""
-    vectors, change, curved = room.by_coordinate, room.first, room.second
-    residual, search, scaled, product = (
-        vectors[DESCENT],
-        vectors[SEARCH],
-        vectors[SCALED],
-        vectors[PRODUCT],
-    )
-    for row in (SEARCH, SCALED, STEP):
-        clear(vectors[row])
-    clear(room.change)
-    if not factored:
-        _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
-    count, previous = len(keys), math.inf
-    usual = 1 if factored or is_cheap(count, work) else _USUAL_ITERATIONS
-    for done in range(1, _MOST_ITERATIONS + 1):
-        if factored:
-            factor.solve(residual, scaled)
-        for j in range(0 if factored else len(scaled)):
-            scaled[j] = residual[j] * vectors[INVERSE, j]
-        energy = dot(residual, scaled)
-        if not energy > 0:
-            break
-        for j in range(len(search)):
-            search[j] = scaled[j] + energy / previous * search[j]
-        spread(face, columns, keys, search, change)
-        loss.curve(point.local, change, curved)
-        bend(face, keys, search, product)
-        gather(face, columns, keys, curved, product)
-        share, previous = energy / max(dot(search, product), 1e-6 * energy), energy
-        add(share, change, room.change)
-        add(-share, product, residual)
-        for key in keys:
-            for j in range(key, key + face.width[key]):
-                vectors[STEP, j] += share * search[key] * face.direction[j]
-        factor.debt[0] += (done > usual) * (2 * work + factored * count * count)
-        if factored or done % 4 == 0 or count == 1:
-            if excess(keys, vectors) <= goal:
-                return True
-            overdue = count <= len(factor.keys) and factor.debt[0] > factor_cost(count, work)
-            # Once the step leaves the face, the system that it solves is about to change.
-            heeded = factored or done >= _BLIND_ITERATIONS
-            if overdue or (heeded and first_breakpoint(point.x, vectors) < 1):
-                break
-    return False
-
-
-@inner
-def _invert_diagonal(
-    face: Face, columns: Columns, keys: Indices, weights: Array, out: Array
-) -> None:
-    """The reciprocal of the Hessian's diagonal, leaving out the cross terms within an unknown."""
-    clear(out)
-    for key in keys:
-        diagonal = face.ridge[key]
-        for j in range(key, key + face.width[key]):
-            share = face.direction[j]
-            diagonal += share * share * columns.weighted_dots(j, weights, weights)[1]
-        out[key] = 1 / diagonal if diagonal > 0 else 1.0

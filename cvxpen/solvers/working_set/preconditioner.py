@@ -62,11 +62,11 @@ def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) ->
 
 @inner
 def extend(
-    factor: Factor, loss: Loss, columns: Columns, face: Face, local: Array, room: Room, count: int
+    factor: Factor, loss: Loss, columns: Columns, local: Array, room: Room, count: int
 ) -> None:
     """Compute the queued rows, four to a pass. If they contradict the old rows, start afresh."""
     keys, stale, solved = factor.keys, factor.state[SIZE] > 0, factor.scratch
-    column, curved, unit = room.first, room.lanes, room.by_coordinate[SCALED]
+    face, column, curved, unit = room.face, room.first, room.lanes, room.by_coordinate[SCALED]
     while factor.state[SIZE] < count:
         first, stop = factor.state[SIZE], min(factor.state[SIZE] + 4, count)
         factor.state[SIZE] = stop

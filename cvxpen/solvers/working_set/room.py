@@ -16,8 +16,9 @@ STEP, LOW, HIGH, SCORES, TRIAL, DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, IN
 
 
 class Room(NamedTuple):
-    """Vectors with an entry for each coordinate and for each row."""
+    """Vectors with an entry for each coordinate and for each row, and a face."""
 
+    face: Face
     by_coordinate: Array
     change: Array  # A times the step
     first: Array
@@ -25,12 +26,11 @@ class Room(NamedTuple):
     lanes: Array  # four vectors, which may be longer than η
 
 
-def make_room(problem: Restricted) -> tuple[Point, Face, Room]:
+def make_room(problem: Restricted) -> tuple[Point, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
     by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 8, rows)
     local, lanes, sizes = by_row[:LOCAL_ROWS], by_row[-4:], np.empty(len(SIZES))
     eta, change, first, second = by_row[-8:-4, :rows]
     point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
-    room = Room(by_coordinate[:-2], change, first, second, lanes)
-    return point, empty_face(problem), room
+    return point, Room(empty_face(problem), by_coordinate[:-2], change, first, second, lanes)

@@ -1,6 +1,7 @@
 """Coordinate descent on the loss's quadratic model. It finds the support, and turns groups."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,23 +16,21 @@ from cvxpen.terms.vectors import Array, Indices, clear, copy, soft
 _MOST = 30
 
 
+class Manner(NamedTuple):
+    """How a round sweeps."""
+
+    turns: int  # the least number of sweeps
+    factored: bool  # whether a Newton step with a factor will follow
+    guessing: bool  # whether a group that looks to be out is taken out
+    patient: bool  # whether a group must be pulled harder than those that are in, to join them
+
+
 @inner
 def sweep(
-    columns: Columns,
-    penalty: Separable,
-    point: Point,
-    room: Room,
-    order: Indices,
-    lam: float,
-    turns: int,
-    factored: bool,
-    guessing: bool,
-    patient: bool,
+    columns: Columns, penalty: Separable, point: Point, room: Room, lam: float, manner: Manner
 ) -> None:
-    """Propose a step by at least `turns` sweeps, and more until the support settles.
-
-    They cover the groups that are in or are pulled in.
-    """
+    """Propose a step: sweep the groups that are in or are pulled in, until the support settles."""
+    order, (turns, factored, guessing, patient) = room.face.keys, manner
     vectors, change, weights = room.by_coordinate, room.change, point.local[CURVATURE]
     x, count, active, entering = vectors[TRIAL], 0, 0, 0
     # A near copy of a group that is in shares its error. Letting it in would only shift weight.
@@ -55,7 +54,7 @@ def sweep(
     for done in range(1, _MOST + 1):
         # In a fixed order, columns that share a factor take several times as many sweeps.
         seed = _shuffle(order[:count], seed)
-        changes, last, owed = 0, np.intp(0), 0.0  # `change` lacks `owed` times column `last`
+        changes, last, owed = 0, len(x) - 1, 0.0  # `change` lacks `owed` times column `last`
         for g in order[:count]:
             weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
             if weight > 0 and length == 0:

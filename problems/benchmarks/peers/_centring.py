@@ -6,18 +6,19 @@ import numpy as np
 import scipy.sparse as sp
 
 
-def prepare(data: dict[str, Any]) -> dict[str, Any]:
-    """Add ``centred``: keywords in scikit-learn's convention, which leave sparse X sparse."""
-    X, y = data["X"], data["y"]
-    means = np.asarray(X.mean(axis=0)).ravel()
+def centred(data: dict[str, Any]) -> dict[str, Any]:
+    """The data as keywords in scikit-learn's convention, which leave sparse X sparse."""
+    X, y, means = data["X"], data["y"] - data["y"].mean(axis=0), _means(data)
     if sp.issparse(X):
-        centred = {"X": X, "X_offset": means, "X_scale": np.ones_like(means)}
-    else:
-        centred = {"X": X - means}
-    return data | {"means": means, "centred": centred | {"y": y - y.mean(axis=0)}}
+        return {"X": X, "y": y, "X_offset": means, "X_scale": np.ones_like(means)}
+    return {"X": X - means, "y": y}
+
+
+def _means(data: dict[str, Any]) -> np.ndarray:
+    return np.asarray(data["X"].mean(axis=0)).ravel()
 
 
 def read(result: tuple[np.ndarray, ...], data: dict[str, Any]) -> dict[str, np.ndarray]:
     coefs = result[1].T
-    fitted = np.tensordot(coefs, data["means"], (1, 0))
+    fitted = np.tensordot(coefs, _means(data), (1, 0))
     return {"coefs": coefs, "intercepts": data["y"].mean(axis=0) - fitted}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from celer import celer_path
 
-from problems.benchmarks.peers._centring import prepare, read  # noqa: F401
+from problems.benchmarks.peers._centring import centred, read  # noqa: F401
 
 PACKAGE = "celer"
 TOLERANCE = signature(celer_path).parameters["tol"].default
@@ -17,4 +17,4 @@ def fit(data: dict[str, Any], tol: float) -> Any:
         model = {"pb": "grouplasso", "groups": np.bincount(data["groups"]).tolist()}
     else:
         model = {"pb": "lasso", "l1_ratio": data.get("l1_ratio", 1.0)}
-    return celer_path(**data["centred"], **model, alphas=data["lams"], tol=tol, max_iter=1000)
+    return celer_path(**centred(data), **model, alphas=data["lams"], tol=tol, max_iter=1000)

@@ -1,13 +1,11 @@
 """The gaussian lasso and elastic net, of one response or many. Optional input: folds."""
 
-from functools import partial
 from typing import Any
 
 from sklearn.linear_model import ElasticNet, ElasticNetCV, enet_path
 from sklearn.model_selection import PredefinedSplit
 
 from problems.benchmarks.peers import _centring
-from problems.benchmarks.peers._centring import prepare  # noqa: F401
 
 PACKAGE = "scikit-learn"
 TOLERANCE = ElasticNet().tol
@@ -15,7 +13,10 @@ TOLERANCE = ElasticNet().tol
 
 def fit(data: dict[str, Any], tol: float) -> Any:
     options = {"alphas": data["lams"], "l1_ratio": data.get("l1_ratio", 1.0), "tol": tol}
-    path = partial(enet_path, **data["centred"], **options, max_iter=10**6, copy_X=False)
+
+    def path() -> Any:
+        return enet_path(**_centring.centred(data), **options, max_iter=10**6, copy_X=False)
+
     if "folds" not in data:
         return path()
     folds = PredefinedSplit(data["folds"])

@@ -1,0 +1,140 @@
+"""Solving one lam on a working set, in rounds of sweeps and Newton steps until the gap is small."""
+
+import math
+from typing import NamedTuple
+
+from cvxpen.certificates.gap import Measure, measure
+from cvxpen.solvers.working_set.cholesky import SIZE, Factor
+from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
+from cvxpen.solvers.working_set.line_search import advance
+from cvxpen.solvers.working_set.newton import newton
+from cvxpen.solvers.working_set.room import SCORES, Room
+from cvxpen.solvers.working_set.sweeps import Manner, sweep
+from cvxpen.terms.columns import Columns, correlate
+from cvxpen.terms.compiled import inner
+from cvxpen.terms.losses import RESIDUAL
+from cvxpen.terms.points import LOSS, Point, predict
+from cvxpen.terms.regression import Restricted
+from cvxpen.terms.separable import Separable, at
+from cvxpen.terms.vectors import Array, add, copy
+
+MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved for again
+_PATIENCE = 30  # rounds without progress before giving up
+_SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
+_MOST_SLOW = 20  # rounds; a face so large goes without a factor, and costs no more
+_WELL_OUT = 0.9  # a gauge
+_RUNAWAY = 1e6  # an objective so many losses below zero is taken to be unbounded
+
+
+class Task(NamedTuple):
+    """One lam to solve, and what the path knows of it."""
+
+    lam: float
+    tol: float
+    rounds: int  # the most that may be used
+    guessed: bool  # whether the start is sure not to pass, and need not be made fit to be judged
+    extra_turns: int  # what the last lams suggest
+
+
+@inner
+def solve_lam(
+    problem: Restricted, point: Point, room: Room, factors: tuple[Factor, ...], task: Task
+) -> tuple[int, bool, bool]:
+    """The rounds used, whether the point can get no better, and whether it has run away."""
+    columns, penalty, lam, tol = problem.columns, problem.penalty, task.lam, task.tol
+    lowest = least_missed = last_gap = math.inf
+    done = idle = slow = 0
+    losses = slight = closeness = 0.0
+    thorough = close = scored = False
+    while True:
+        if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
+            predict(problem, point)
+        # The dual point is feasible only if the unpenalised are optimal to rounding.
+        for kind in range(LENGTHS if done else UNPENALISED + task.guessed, UNPENALISED + 1):
+            if kind != COORDINATES or thorough:
+                within, still = closeness * (kind != UNPENALISED), slight * (kind == COORDINATES)
+                newton(problem, point, room, factors[kind], kind, lam, within, scored, still)
+                scored = False
+        # Near the end, what was well out stays out. If not, the certificate will say so.
+        _score(columns, penalty, point, room.by_coordinate, _WELL_OUT if close else 0.0)
+        found = measure(problem, point, lam, 0.0)
+        close = (found.gap < 0.05 * found.scale or found.kkt_residual < 0.1) and done < 4
+        progress = found.objective < lowest - found.rounding
+        idle = 0 if progress or found.kkt_residual < 0.9 * least_missed else idle + 1
+        slow += found.gap > last_gap / 5
+        lowest, last_gap = found.objective, found.gap
+        least_missed, losses = min(least_missed, found.kkt_residual), max(losses, point.sizes[LOSS])
+        runaway = found.gap == math.inf and -found.objective > _RUNAWAY * losses > 0
+        finished = _passes(found, tol) or idle > _PATIENCE
+        if finished or runaway or done >= task.rounds:
+            return done, finished, runaway
+
+        turning = _turning(penalty, point.x, lam)
+        # A step in all coordinates is taken once slow rounds have cost as much as it would.
+        price = min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW) * (turning > _SMALL_FACE)
+        thorough = turning > 0 and slow >= price
+        # A group next to its kink can cut every such step short, so some go without those.
+        slight = 1e-3 * (found.scale - point.sizes[LOSS]) * (slow > _PATIENCE // 3) * (done % 2)
+        factored = factors[LENGTHS].state[SIZE] > 0 and not turning
+        scored = factored and done <= 1 and not _entering(penalty, point)
+        if not scored:
+            turns = min(2 + task.extra_turns + 2 * max(done - 1, 0), MOST_TURNS)
+            turns = turns if turning and not thorough else 1
+            manner = Manner(turns, factored, done < 3 and not close, done >= 3)
+            sweep(columns, penalty, point, room, lam, manner)
+            advance(problem, point, room, lam, 1.0)
+        closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
+        closeness *= found.gap < math.inf
+        done += 1
+
+
+@inner
+def _passes(found: Measure, tol: float) -> bool:
+    """A small gap alone would let a coefficient that should be zero linger near it."""
+    small = found.gap <= 0.9 * tol * found.scale + found.rounding / 2
+    return small and found.kkt_residual <= 10 * math.sqrt(tol)
+
+
+@inner
+def _leniency(problem: Restricted, point: Point, found: Measure, tol: float) -> float:
+    """The error relative to the thresholds that a relative gap of one allows, near this `tol`."""
+    most = 0.1 * math.sqrt(tol)
+    slope = problem.loss.fenchel_gap(point.eta, point.sizes[LOSS], 1 - most) / most
+    leniency = found.scale / (found.scale - point.sizes[LOSS] + slope)
+    return min(leniency, most / tol) if leniency > 1 else 1.0
+
+
+@inner
+def _entering(penalty: Separable, point: Point) -> bool:
+    """Whether a group at zero is pulled in."""
+    entering = False
+    for g in range(len(point.gauges)):
+        entering |= point.gauges[g] > 1 and penalty.length(g, point.x) == 0
+    return entering
+
+
+@inner
+def _score(
+    columns: Columns, penalty: Separable, point: Point, vectors: Array, faint: float
+) -> None:
+    """A'u, into the scores and the pull. Groups at zero with a gauge under `faint` keep theirs."""
+    scores, pull = vectors[SCORES], point.pull
+    for g in range(len(point.gauges)):
+        wanted = not (0 < point.gauges[g] < faint and penalty.length(g, point.x) == 0)
+        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+            pull[j] = 1.0 if wanted else 0.0
+            scores[j] = 0.0 if wanted else scores[j]
+    correlate(columns, point.local[RESIDUAL], pull)
+    add(1.0, scores, pull)
+    copy(pull, scores)
+
+
+@inner
+def _turning(penalty: Separable, x: Array, lam: float) -> int:
+    """The number of non-zero coordinates, or zero if none of them is in a group."""
+    count, grouped = 0, False
+    for g in range(len(penalty.weight)):
+        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+            count += x[j] != 0
+            grouped |= x[j] != 0 and at(penalty.weight, g, lam) > 0
+    return count * grouped
