@@ -10,6 +10,7 @@ from cvxpen.terms.screening import Screen
 @pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_stated_error_covers_the_true_one(form, scale, threads, monkeypatch):
+    monkeypatch.setattr("cvxpen.terms.screening._WORTHWHILE", 0)
     monkeypatch.setattr("cvxpen.terms.screening._WORTH_THREADS", 0)
     monkeypatch.setattr("cvxpen.terms.screening.blas_threads", lambda: threads)
     rng = np.random.default_rng(0)
