@@ -26,6 +26,9 @@ class Columns(NamedTuple):
     Column j is ``scale[j]`` times a pooled vector, placed from row ``first[j]`` on. That vector is
     ``dense[slot[j], :height]``, or for a negative slot, column ``~slot[j]`` of a compressed sparse
     matrix. This is the only code that knows the difference.
+
+    Sums over a sparse column swap two totals at each entry. That keeps LLVM from vectorising them
+    with gather instructions, which can take twice as long as plain loads.
     """
 
     slot: Indices
@@ -53,29 +56,30 @@ class Columns(NamedTuple):
         if self.slot[j] >= 0:
             return self.scale[j] * dot(self.dense[self.slot[j], : self.height], vector)
         rows, values = self.stored(j)
-        total = 0.0
+        total = other = 0.0
         for i in range(len(rows)):
-            total += values[i] * vector[rows[i]]
-        return self.scale[j] * total
+            total, other = other, total + values[i] * vector[rows[i]]
+        return self.scale[j] * (total + other)
 
     def dot_four(self, j: int, vectors: Array) -> Four:
         """The products of a_j with four vectors."""
         scale, first = self.scale[j], self.first[j]
-        a = b = c = d = 0.0
+        a = b = c = d = other = 0.0
         if self.slot[j] >= 0:
             a, b, c, d = dot_four(self.dense[self.slot[j], : self.height], vectors, first)
         else:
             rows, values = self.stored(j)
             for i in range(len(rows)):
                 row, value = np.uint64(first + rows[i]), values[i]
-                a, b = a + value * vectors[0, row], b + value * vectors[1, row]
+                a, other = other, a + value * vectors[0, row]
+                b += value * vectors[1, row]
                 c, d = c + value * vectors[2, row], d + value * vectors[3, row]
-        return scale * a, scale * b, scale * c, scale * d
+        return scale * (a + other), scale * b, scale * c, scale * d
 
     def weighted_dots(self, j: int, weights: Array, vector: Array) -> tuple[float, float]:
         """a_j'W vector and a_j'W a_j, with W = diag(weights)."""
         weights, vector = weights[self.first[j] :], vector[self.first[j] :]
-        cross = square = 0.0
+        cross = square = other = 0.0
         if self.slot[j] >= 0:
             values = self.dense[self.slot[j], : self.height]
             for i in range(len(values)):
@@ -86,9 +90,9 @@ class Columns(NamedTuple):
             rows, values = self.stored(j)
             for i in range(len(rows)):
                 weighted = values[i] * weights[rows[i]]
-                cross += weighted * vector[rows[i]]
+                cross, other = other, cross + weighted * vector[rows[i]]
                 square += weighted * values[i]
-        return self.scale[j] * cross, self.scale[j] * self.scale[j] * square
+        return self.scale[j] * (cross + other), self.scale[j] * self.scale[j] * square
 
     def add(self, j: int, factor: float, out: Array) -> None:
         """out += factor * a_j."""

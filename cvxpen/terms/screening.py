@@ -1,5 +1,6 @@
 """Products of residuals with every column, in single precision where that can be afforded."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Screen:
         self.matrix, self.errors = matrix, np.zeros(matrix.shape[1])
         self._parts: list[Explicit] = []
         self._waiting = -1
-        if isinstance(matrix, Stored) and matrix.entries >= _WORTHWHILE:
+        if isinstance(matrix, Stored) and math.prod(matrix.shape) >= _WORTHWHILE:
             self._waiting, self._array = _PATIENCE, matrix.array
         elif (
             isinstance(matrix, Tiled)

@@ -9,7 +9,7 @@ import math
 from cvxpen.solvers.working_set.cholesky import Factor
 from cvxpen.solvers.working_set.face import Face, bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
-from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap
+from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap, iteration_cost
 from cvxpen.solvers.working_set.room import (
     DESCENT,
     INVERSE,
@@ -53,6 +53,7 @@ def find_step(
     if not factored:
         _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
     count, previous = len(keys), math.inf
+    cost, price = iteration_cost(work, len(change)), factor_cost(count, work, len(change))
     usual = 1 if factored or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
         if factored:
@@ -74,11 +75,11 @@ def find_step(
         for key in keys:
             for j in range(key, key + face.width[key]):
                 vectors[STEP, j] += share * search[key] * face.direction[j]
-        factor.debt[0] += (done > usual) * (2 * work + factored * count * count)
+        factor.debt[0] += (done > usual) * (cost + factored * count * count)
         if factored or done % 4 == 0 or count == 1:
             if excess(keys, vectors) <= goal:
                 return True
-            overdue = count <= len(factor.keys) and factor.debt[0] > factor_cost(count, work)
+            overdue = count <= len(factor.keys) and factor.debt[0] > price
             # Once the step leaves the face, the system that it solves is about to change.
             heeded = factored or done >= _BLIND_ITERATIONS
             if overdue or (heeded and first_breakpoint(point.x, vectors) < 1):

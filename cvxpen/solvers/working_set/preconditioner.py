@@ -16,26 +16,34 @@ from cvxpen.terms.compiled import inlined, inner
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy, dot, dot_four
 
-_FREE_ROWS = 128  # so many rows cost about as much as one solve without them
+_SMALL = 128  # unknowns whose factor is never dear to use
+_FREE_ITERATIONS = 13  # rows that cost no more than so many are added without a debt to show
+_ROW_PASSES = 4  # over vectors as long as η, for a row of the factor or an iteration
 
 
 @inner
-def factor_cost(count: int, work: float) -> float:
+def factor_cost(count: int, work: float, rows: int) -> float:
     """The cost of a fresh factor of `count` unknowns, whose columns take `work` to read once."""
-    return count * (work / 5 + count * count / 12)
+    return count * (work / 5 + _ROW_PASSES * rows + count * count / 12)
+
+
+@inner
+def iteration_cost(work: float, rows: int) -> float:
+    """The cost of a product with the Hessian."""
+    return 2 * work + _ROW_PASSES * rows
 
 
 @inner
 def is_cheap(count: int, work: float) -> bool:
     """Whether using a factor costs no more than reading the columns does."""
-    return count * count <= 2 * work or count <= _FREE_ROWS
+    return count * count <= 2 * work or count <= _SMALL
 
 
 @inner
 def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) -> bool:
     """Drop the rows of unknowns that left, and queue the new. False if a factor does not pay."""
-    count = len(keys)
-    overdue = factor.debt[0] > factor_cost(count, work)
+    count, rows = len(keys), face.merged.shape[1]
+    overdue = factor.debt[0] > factor_cost(count, work, rows)
     if overdue:
         factor.state[SIZE], factor.debt[0] = 0, 0.0
         factor.state[STUBBORN] = not is_cheap(count, work)
@@ -50,7 +58,8 @@ def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) ->
         else:
             factor.remove(position)
     size = factor.state[SIZE]
-    if not overdue and count - size > max(size, _FREE_ROWS):
+    free = _FREE_ITERATIONS * iteration_cost(work, rows) / factor_cost(1, work, rows)
+    if not overdue and count - size > max(size, free):
         factor.state[SIZE] = 0
         return False
     for key in keys:
