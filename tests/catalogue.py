@@ -63,6 +63,8 @@ DECLARATIONS = {
 def answer(name, fit, X):
     """What a fit says of new rows."""
     if name == "graphical_lasso":
+        if isinstance(fit, cvxpen.Path):
+            return np.array([each.log_likelihood(X) for each in fit])
         return fit.log_likelihood(X)
     if name == "cooperative":
         return fit.predict([X[:, :2], X[:, 2:]])

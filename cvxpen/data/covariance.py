@@ -7,12 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.data.arrays import read_number, read_symmetric, read_weights
+from cvxpen.data.large import is_large
 from cvxpen.data.row_labels import check_row_order, row_labels, rows_as_columns
-from cvxpen.data.schema import Schema, read_continuous, read_features
+from cvxpen.data.schema import Schema, read_continuous, read_features, read_lazily
 from cvxpen.data.standardise import column_moments
+from cvxpen.terms.gram import row_moments
 from cvxpen.terms.graphical import is_symmetric
-from cvxpen.terms.matrices import Explicit, Stored, dense
+from cvxpen.terms.matrices import Matrix, Stored, dense
 from cvxpen.terms.vectors import Array, Indices
+
+_ADVICE = (
+    "graphical_lasso is for continuous data. Drop it, or find each column's neighbours by "
+    "regressing it on the others with group_lasso."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +32,7 @@ class Covariance:
     scale: Array
     standardize: bool
     n_samples: float | None
-    rows: Explicit | None = None
+    rows: Matrix | None = None
     weights: Array | None = None
     index: Any = None  # the rows' labels
 
@@ -41,6 +48,12 @@ class Covariance:
         assert self.rows is not None
         return _of_rows(self.rows, weights, self.schema, self.standardize)
 
+    def of_part(self, rows: Indices) -> "Covariance":
+        """The covariance of some of the rows, in the data's own units."""
+        assert self.rows is not None and self.weights is not None
+        weights = np.bincount(rows, self.weights[rows], len(self.weights))
+        return _of_rows(self.rows, weights / weights.sum(), self.schema, standardize=False)
+
 
 def read_covariance(
     S: Any, data: Any, standardize: bool, sample_weight: Any, n_samples: Any
@@ -49,17 +62,12 @@ def read_covariance(
     if (S is None) == (data is None):
         raise ValueError("Pass either a covariance matrix S or rows of observations as data=.")
     n = None if n_samples is None else read_number(n_samples, "n_samples", low=1)
-    name = "S" if data is None else "data"
-    matrix, schema = read_continuous(
-        S if data is None else data,
-        name,
-        "graphical_lasso is for continuous data. Drop it, or find each column's neighbours by "
-        "regressing it on the others with group_lasso.",
-    )
     if data is not None:
+        rows, schema = _read_rows(data)
         check_row_order(index := row_labels(data), sample_weight=sample_weight)
-        found = _of_rows(matrix, read_weights(sample_weight, matrix.shape[0]), schema, standardize)
+        found = _of_rows(rows, read_weights(sample_weight, rows.shape[0]), schema, standardize)
         return replace(found, n_samples=n or found.n_samples, index=index)
+    matrix, schema = read_continuous(S, "S", _ADVICE)
     if sample_weight is not None:
         raise ValueError("sample_weight applies to rows, so it needs data= rather than S.")
     if matrix.shape[0] != matrix.shape[1]:
@@ -72,16 +80,26 @@ def read_covariance(
     return _scaled(S, schema, np.zeros(len(S)), standardize, n)
 
 
-def _of_rows(rows: Explicit, weights: Array, schema: Schema, standardize: bool) -> Covariance:
-    mean, spread = column_moments(Stored(rows), weights)
+def _read_rows(data: Any) -> tuple[Matrix, Schema]:
+    if is_large(data):
+        return read_lazily(data, "data")
+    matrix, schema = read_continuous(data, "data", _ADVICE)
+    return Stored(matrix), schema
+
+
+def _of_rows(rows: Matrix, weights: Array, schema: Schema, standardize: bool) -> Covariance:
     kept = np.flatnonzero(weights)
-    if sp.issparse(rows):
-        S = dense(rows.T @ (sp.diags_array(weights) @ rows)) - np.outer(mean, mean)
+    if isinstance(rows, Stored) and sp.issparse(X := rows.array):
+        mean, spread = column_moments(rows, weights)
+        S = dense(X.T @ (sp.diags_array(weights) @ X)) - np.outer(mean, mean)
         S[spread == 0] = S[:, spread == 0] = 0
         S = np.ascontiguousarray(S + S.T) / 2
-    else:
-        centred = rows[kept]
-        centred -= mean
+    elif len(kept) > schema.size:
+        _, mean, S = row_moments([rows], np.empty((len(weights), 0)), weights)[0]
+    else:  # a copy of so few rows is smaller than the spare products of a pass by blocks
+        centred = rows.rows(kept)
+        mean = column_moments(Stored(centred), weights[kept])[0]
+        centred = centred - mean
         centred *= np.sqrt(weights[kept, None])
         S = centred.T @ centred
     return replace(_scaled(S, schema, mean, standardize, len(kept)), rows=rows, weights=weights)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from cvxpen.terms.distributed import Distributed
-from cvxpen.terms.matrices import Matrix, Stored, dense
+from cvxpen.terms.matrices import Explicit, Matrix, Stored, dense
 from cvxpen.terms.moments import Moments
 from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
@@ -36,6 +36,11 @@ def scatter_along(
     """Σ w ‖(row - mean) @ directions‖², from the rows themselves, so that nothing cancels."""
     along = partial(_scatter_along, mean=mean, directions=directions)
     return _reduce_rows(along, add, matrices, targets, weights)
+
+
+def row_distances(matrix: Matrix, mean: Array, metric: Explicit) -> Array:
+    """(row - mean)' metric (row - mean) for each row."""
+    return _reduce_rows(partial(_distances, mean=mean, metric=metric), np.append, [matrix])
 
 
 def _reduce_rows(
@@ -115,6 +120,14 @@ def _scatter_along(
         tile -= mean
         total += weights[run] @ np.square(tile @ directions).sum(axis=1)
     return total
+
+
+def _distances(matrices: list[Matrix], mean: Array, metric: Explicit) -> Array:
+    (matrix,), distances = matrices, np.ones(matrices[0].shape[0])
+    for run in _runs(distances, np.arange(len(distances)), len(mean)):
+        tile = dense(matrix.rows(run)) - mean
+        distances[run] = np.einsum("ji,ij->i", metric @ tile.T, tile)
+    return distances
 
 
 def _runs(weights: Array, counted: Indices, width: int) -> list[slice | Indices]:

@@ -19,8 +19,7 @@ from tests.responses import FAMILIES, draw
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best cross-validated score is at the end")
 
-IN_MEMORY_ONLY = ["hiernet", "weak_hiernet", "glinternet", "unilasso", "graphical_lasso"]
-IN_MEMORY_ONLY += ["covariance_lasso"]
+IN_MEMORY_ONLY = ["hiernet", "weak_hiernet", "glinternet", "unilasso", "covariance_lasso"]
 
 
 @pytest.fixture(autouse=True)
@@ -91,6 +90,16 @@ def test_every_method_that_takes_it_gives_the_answer_in_memory(name):
     assert_allclose(found.objectives, expected.objectives, rtol=1e-8)
     assert_allclose(answer(name, found, lazy), answer(name, expected, X), atol=1e-5)
     assert_allclose(answer(name, found[1], lazy), answer(name, expected[1], X), atol=1e-5)
+
+
+def test_a_graph_takes_one_pass_and_two_more_for_each_fold():
+    X, _ = data()
+    source = Source(X, (25, 5))
+    model = cvxpen.graphical_lasso(data=source.array, standardize=True)
+    assert source.passes() == 1
+    expected = cvxpen.graphical_lasso(data=X, standardize=True).cv([0.2, 0.05], 3)
+    assert_allclose(model.cv([0.2, 0.05], 3).scores, expected.scores, rtol=1e-6)
+    assert source.passes() == 6
 
 
 @pytest.mark.parametrize("name", IN_MEMORY_ONLY)

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
 
 import cvxpen
 from cvxpen.compiler import cone_size
@@ -107,6 +108,30 @@ def test_no_job_copies_a_map(on_disk, job, monkeypatch):
     found, peak = peak_of(lambda: JOBS[job](X, y))
     assert_allclose(found, expected, atol=1e-3)
     assert peak < 8 * X.size * 0.8
+
+
+@pytest.mark.filterwarnings("ignore:The best cross-validated score is at the end")
+def test_a_graph_is_fitted_and_scored_without_copying_a_tall_map(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200_000, 60), np.float32) + np.float32(1000)
+    X[:, 1] += X[:, 0]
+    on_disk, halves = mapped(tmp_path, X), np.arange(len(X)) % 2
+
+    def job():
+        cv = cvxpen.graphical_lasso(data=on_disk).cv([0.1], halves, tol=1e-10, n_jobs=1)
+        return cv, cv.fit().log_likelihood(on_disk)
+
+    job()  # compiling takes memory too
+    (cv, densities), peak = peak_of(job)
+    X = X.astype(float)
+
+    def law(rows):
+        fit = cvxpen.graphical_lasso(np.cov(rows.T, ddof=0)).solve(0.1, tol=1e-10)
+        return multivariate_normal(rows.mean(axis=0), fit.covariance)
+
+    assert_allclose(densities, law(X).logpdf(X), rtol=1e-5)
+    assert_allclose(cv.scores[0], -2 * law(X[1::2]).logpdf(X[::2]).mean(), rtol=1e-6)
+    assert peak < X.nbytes / 2
 
 
 def test_too_large_a_conic_problem_is_refused_before_the_map_is_copied(on_disk, monkeypatch):

@@ -14,7 +14,7 @@ from cvxpen.results.path import Path
 from cvxpen.results.shortlist import PairOutcome
 from cvxpen.results.table import Table
 from cvxpen.terms.blocks import blocks_of, entries_at, inverse_blocks, log_det, subgraph
-from cvxpen.terms.matrices import dense
+from cvxpen.terms.gram import row_distances
 from cvxpen.terms.missing_edges import Shortlist
 from cvxpen.terms.packed import Packed
 from cvxpen.terms.vectors import Array
@@ -87,11 +87,9 @@ class GraphicalFit(PairOutcome):
 
     def log_likelihood(self, data: Any) -> Array:
         """The Gaussian log density of each row, in the data's own units."""
-        schema, mean, scale = self._variables
-        rows = (dense(schema.read(data, "data")) - mean) / scale
-        distances = np.einsum("ji,ij->i", self.sparse_precision @ rows.T, rows)
-        normaliser = len(mean) * math.log(2 * math.pi) + 2 * np.log(scale).sum() - self._log_det()
-        return -(distances + normaliser) / 2
+        schema, mean, _ = self._variables
+        distances = row_distances(schema.read_lazily(data, "data"), mean, self._unscaled().tocsr())
+        return -(distances + self._normaliser()) / 2
 
     def summary(self) -> Table:
         """The edges by name, from the strongest partial correlation down."""
@@ -148,6 +146,23 @@ class GraphicalFit(PairOutcome):
 
     def _counts(self) -> dict[str, int]:
         return {"edges": self.n_edges}
+
+    def _deviance(self, S: Array, mean: Array) -> float:
+        """The mean of -2 `log_likelihood` over rows with this covariance and mean."""
+        metric, shift = self._unscaled(), mean - self._variables.mean
+        squares = S[metric.row, metric.col] + shift[metric.row] * shift[metric.col]
+        return squares @ metric.data + self._normaliser()
+
+    def _unscaled(self) -> sp.coo_array:
+        """The precision matrix in the data's own units."""
+        precision, scale = self._precision, self._variables.scale
+        first, second = np.divmod(precision.cells, precision.p)
+        values = precision.values / scale[first] / scale[second]
+        return sp.coo_array((values, (first, second)), (precision.p, precision.p))
+
+    def _normaliser(self) -> float:
+        scale = self._variables.scale
+        return len(scale) * math.log(2 * math.pi) + 2 * np.log(scale).sum() - self._log_det()
 
     def _log_det(self) -> float:
         precision = self._precision

@@ -157,6 +157,5 @@ class GraphicalModel(Model[GraphicalFit]):
         return GraphicalModel(self._covariance.reweighted(weights), self._declare, None)
 
     def _held_out(self, path: Path[GraphicalFit], rows: Indices) -> Array:
-        data: Any = self._covariance.rows
-        held, weights = data[rows], self._rows().weights[rows]
-        return np.average([-2 * fit.log_likelihood(held) for fit in path], axis=1, weights=weights)
+        held = self._covariance.of_part(rows)
+        return np.array([fit._deviance(held.S, held.mean) for fit in path])
