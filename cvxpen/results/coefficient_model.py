@@ -188,7 +188,11 @@ class CoefficientModel(Model[Fit]):
                 intercept += sum(term.values.tolist())
         parts = solution.primal[coefficients.variable.id]
         balance = Deferred(program.balance, solution, coefficients.variable, lam)
-        return Fit(*outcome_of(solution, lam), intercept, parts, coefficients.layout, balance)
+        outcome = outcome_of(solution, lam)
+        return self._make_fit(*outcome, intercept, parts, coefficients.layout, balance)
+
+    def _make_fit(self, *fields: Any) -> Fit:
+        return Fit(*fields)
 
     def _path(self, fits: list[Fit], options: dict[str, Any]) -> CoefficientPath:
         return CoefficientPath(fits, self, options)

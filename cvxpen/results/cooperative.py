@@ -1,6 +1,6 @@
 """Models and fits on several views, whose predictors are asked to agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Self, cast
@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import cvxpy as cp
 import numpy as np
 
-from cvxpen.compiler.program import Program, Solution, Values
+from cvxpen.compiler.program import Values
 from cvxpen.data.views import Views
 from cvxpen.dsl.atoms import Product
 from cvxpen.dsl.trees import constant, total
@@ -22,7 +22,7 @@ from cvxpen.terms.vectors import Array
 class CooperativeFit(Fit):
     """A `Fit` whose `coef` has the views end to end, and that predicts from a list of views."""
 
-    _means: Array
+    _means: Array = field(kw_only=True)
 
     @property
     def view_coefs(self) -> dict[Any, Array]:
@@ -87,8 +87,8 @@ class CooperativeModel(LinearModel):
         values = {c.id: value for c, value in zip(self._constants, constants)}
         return {**values, self._coefficients.variable.id: coef}
 
-    def _fit(self, solution: Solution, lam: float, program: Program) -> CooperativeFit:
-        return CooperativeFit(**vars(super()._fit(solution, lam, program)), _means=self._means)
+    def _make_fit(self, *fields: Any) -> CooperativeFit:
+        return CooperativeFit(*fields, _means=self._means)
 
     def _on(self, sample: Sample) -> Self:
         return type(self)(sample, self._declaration[0], None, self._rho)
