@@ -4,7 +4,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.regression import Restricted
-from cvxpen.terms.vectors import Indices
+from cvxpen.terms.vectors import Array, Indices
+
+_ROWS_EACH = 20  # for each free column, in the first linear program
 
 
 def escaping_coordinates(problem: Restricted, lam: float) -> Indices:
@@ -19,19 +21,31 @@ def escaping_coordinates(problem: Restricted, lam: float) -> Indices:
     gains = sp.csr_array(margins @ design)
     if len(free) == 1 and gains.min() < 0 < gains.max():  # the usual case: an intercept alone
         return free[:0]
+    direction = _gaining_direction(gains, rises[free], falls[free])
+    return free[np.abs(direction) > 1e-9 * np.abs(direction).max()]
+
+
+def _gaining_direction(gains: sp.csr_array, rises: Array, falls: Array) -> Array:
+    """A d with ``gains @ d >= 0`` and of mean one, or else zero. It has the least ‖d‖₁, so as to
+    name few columns.
+
+    A few rows nearly always rule every direction out, so the others join only as they object.
+    """
     from scipy.optimize import linprog
 
-    # With d = d⁺ - d⁻, the least ‖d‖₁ that gains a unit names as few columns as it can.
-    split = sp.hstack([gains, -gains])
-    rows = sp.vstack([-split, -sp.csr_array(split.sum(axis=0)[None])])
-    limits = [(0, None if allowed else 0) for allowed in (*rises[free], *falls[free])]
-    found = linprog(
-        np.ones(2 * len(free)), rows, -np.eye(1, rows.shape[0], rows.shape[0] - 1)[0], bounds=limits
-    )
-    if not found.success:
-        return free[:0]
-    direction = found.x[: len(free)] - found.x[len(free) :]
-    gained = gains @ direction
-    if gained.min() < -1e-9 * gained.max():  # within the LP's tolerance, but the classes do overlap
-        return free[:0]
-    return free[np.abs(direction) > 1e-9 * np.abs(direction).max()]
+    (count, width), mean = gains.shape, sp.csr_array(gains.mean(axis=0)[None])
+    limits = [(0, None if allowed else 0) for allowed in (*rises, *falls)]
+    heard = np.random.default_rng(0).choice(count, min(count, _ROWS_EACH * width), replace=False)
+    while True:
+        rows = sp.vstack([mean, gains[heard]])
+        split = sp.hstack([-rows, rows])  # d = d⁺ - d⁻
+        found = linprog(np.ones(2 * width), split, -np.eye(1, len(heard) + 1)[0], bounds=limits)
+        if not found.success:
+            return np.zeros(width)
+        direction = found.x[:width] - found.x[width:]
+        gained = gains @ direction
+        losing = np.flatnonzero(gained < -1e-9 * gained.max())
+        objecting = np.setdiff1d(losing, heard)
+        if len(objecting) == 0:  # a row may still lose, within the LP's tolerance
+            return direction * (len(losing) == 0)
+        heard = np.append(heard, objecting[gained[objecting].argsort()[: len(heard)]])

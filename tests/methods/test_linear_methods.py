@@ -190,3 +190,18 @@ def test_a_stored_fit_predicts_and_carries_no_data():
         stored = pickle.dumps(fit)
         assert len(stored) < 8000
         assert_allclose(pickle.loads(stored).predict(X), X @ fit.coef + fit.intercept)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"penalty_factor": [0, 1, 1]}, {"lower": [0.1, -9, -9]}, {"upper": [-0.1, 9, 9]}],
+)
+def test_a_covariance_path_starts_where_that_of_its_data_does(options):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50, 3))
+    y = X @ [0.5, 0.2, -0.3] + rng.standard_normal(50)
+    model = cvxpen.covariance_lasso(X.T @ X / 50, X.T @ y / 50, **options)
+    null = cvxpen.lasso(X, y, fit_intercept=False, **options).solve(10.0).coef
+    pulls = X.T @ (y - X @ null) / 50
+    pulls[0] = max(pulls[0] * np.sign(null[0]), 0) if null[0] else pulls[0]
+    assert model.lam_max == pytest.approx(np.abs(pulls).max(), rel=1e-9)

@@ -10,7 +10,7 @@ from cvxpen.compiler.terms import Term, Terms
 from cvxpen.dsl.trees import sketch
 from cvxpen.errors import UnsupportedError
 from cvxpen.terms.losses import Loss
-from cvxpen.terms.vectors import Array
+from cvxpen.terms.vectors import EPS, Array
 
 
 class FoundLoss(NamedTuple):
@@ -71,6 +71,7 @@ def find_pull(objective: Terms, predictor: Affine) -> Array | None:
 def remove_pull(objective: Terms, predictor: Affine, pull: Array) -> None:
     """Add pull'predictor to the objective, leaving no rounding error where that cancels."""
     objective.add(predictor, np.array([pull, np.zeros(len(pull))]))
+    rounding = 1e-13 + EPS * len(pull)  # an intercept's weight is a sum over every row
     for source, piece in predictor.pieces.items():
         if source in objective.linear:
             magnitude = piece._replace(scale=np.abs(piece.scale))
@@ -78,4 +79,4 @@ def remove_pull(objective: Terms, predictor: Affine, pull: Array) -> None:
                 magnitude.pull_back(np.abs(pull)[None], source.size),
                 objective.linear[source],
             )
-            objective.linear[source] = np.where(np.abs(left) <= 1e-13 * sizes, 0.0, left)
+            objective.linear[source] = np.where(np.abs(left) <= rounding * sizes, 0.0, left)

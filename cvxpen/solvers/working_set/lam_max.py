@@ -37,7 +37,8 @@ def find_onset(problem: Regression, loose: Indices) -> Onset:
     # The scan only names the candidates: centred columns give their gauges to the last digit.
     groups = np.union1d(held, features.scan(residual, one, held, _RECHECKED + len(held)).groups)
     restricted = problem.restrict(groups)[1]
-    penalty, scores = restricted.penalty, scores_of(restricted, residual[0])
+    penalty = restricted.penalty._replace(tilt=np.zeros_like(restricted.penalty.tilt))
+    scores = scores_of(restricted, residual[0]) - restricted.penalty.tilt[:, 0]
     rest, free = penalty.resting_point(), penalty.unpenalised(1.0)
     scores[free | (penalty.lower == penalty.upper)] = 0.0
     # Away from zero, a coordinate leaves its bound when the pull beats the penalty's slope there.
