@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
+from cvxpen.terms.columns import TILE
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.points import LEVEL, LOSS, PULL, TERMS, Evaluation, Point
 from cvxpen.terms.regression import Restricted
@@ -128,10 +129,11 @@ def _measure_all(
     gauges: Array,
 ) -> None:
     for k in range(len(lams)):
-        for j in range(pulls.shape[1] if k % 4 == 0 else 0):
-            products = problem.columns.dot_four(j, points.padded[k : k + 4])
-            for lane in range(4):
-                pulls[lane, j] = products[lane]
+        for top in range(0, len(problem.offset) if k % 4 == 0 else 0, TILE):
+            for j in range(pulls.shape[1]):
+                products = problem.columns.dot_four(j, points.padded[k : k + 4], top)
+                for lane in range(4):
+                    pulls[lane, j] = products[lane] + (pulls[lane, j] if top else 0.0)
         x, pull = points.x[k], pulls[k % 4]
         point = Point(x, points.eta[k], pulls[:0], points.sizes[k], pull, gauges)
         found = measure(problem, point, lams[k], outside[k])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.vectors import Array, Four, Indices, add, dot, dot_four
 
+TILE = 1024  # rows: so many of four vectors stay in the nearest cache while columns stream past
 _SPARSE_COST = 4  # of an entry, relative to a dense one
 
 
@@ -61,13 +62,17 @@ class Columns(NamedTuple):
             total, other = other, total + values[i] * vector[rows[i]]
         return self.scale[j] * (total + other)
 
-    def dot_four(self, j: int, vectors: Array) -> Four:
-        """The products of a_j with four vectors."""
+    def dot_four(self, j: int, vectors: Array, top: int) -> Four:
+        """The products of a_j with four vectors, over the `TILE` of rows from `top`.
+
+        A sparse column counts whole, in the tile where it starts.
+        """
         scale, first = self.scale[j], self.first[j]
         a = b = c = d = other = 0.0
-        if self.slot[j] >= 0:
-            a, b, c, d = dot_four(self.dense[self.slot[j], : self.height], vectors, first)
-        else:
+        start, stop = max(top - first, 0), min(top + TILE - first, self.height)
+        if start < stop and self.slot[j] >= 0:
+            a, b, c, d = dot_four(self.dense[self.slot[j], start:stop], vectors, first + start)
+        elif 0 == start < stop:
             rows, values = self.stored(j)
             for i in range(len(rows)):
                 row, value = np.uint64(first + rows[i]), values[i]

@@ -10,6 +10,7 @@ from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.vectors import Array, Indices, add, dot, padded_rows
 
 SIZE, STUBBORN = range(2)
+LANES = 16  # rows that are computed together, so that the columns and the old rows are read once
 
 
 @inner
@@ -64,7 +65,7 @@ class Factor(NamedTuple):
 def empty_factor(rows: int) -> Factor:
     """A factor with no room, for a predictor with this many rows."""
     state, local = np.zeros(2, np.intp), padded_rows(LOCAL_ROWS, rows)
-    return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((4, 0)))
+    return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((0, 0)))
 
 
 def carry(factor: Factor, renumbered: Indices, capacity: int) -> Factor:
@@ -74,7 +75,7 @@ def carry(factor: Factor, renumbered: Indices, capacity: int) -> Factor:
         packed, keys = np.empty(capacity * (capacity + 1) // 2), np.empty(capacity, np.intp)
         filled = size * (size + 1) // 2
         packed[:filled], keys[:size] = factor.packed[:filled], factor.keys[:size]
-        factor = factor._replace(packed=packed, keys=keys, scratch=np.zeros((4, capacity)))
+        factor = factor._replace(packed=packed, keys=keys, scratch=np.zeros((LANES, capacity)))
     if size:
         keys = factor.keys[:size]
         keys[:] = np.where(keys < 0, -1, renumbered[keys])

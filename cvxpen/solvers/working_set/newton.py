@@ -54,12 +54,13 @@ def newton(
         factored = plan(factor, face, keys, work, vectors[SCALED])
         if factored:
             extend(factor, loss, columns, point.local, room, count)
-        goal = 0.5 if exact else max(0.5, _FORCING * before)
+        goal = 0.5 if exact and factored else max(0.5, _FORCING * before)
         solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal)
         kink = first_breakpoint(point.x, vectors)
         share, unclipped = advance(problem, point, room, lam, kink), kink == 1
-        landed = solved and goal == 0.5 and share == 1 and unclipped and kind != COORDINATES
-        if share == 0 or (landed and tol > 0):
+        # Without a factor each step is dear, so the caller looks for newcomers between them.
+        enough = not factored or (solved and goal == 0.5 and unclipped)
+        if share == 0 or (enough and share == 1 and tol > 0 and kind != COORDINATES):
             return
         whole_steps, least = whole_steps + unclipped, least if unclipped else math.inf
         if kind == COORDINATES and ((unclipped and share < 1) or whole_steps > _WHOLE_STEPS):

@@ -8,16 +8,17 @@ import math
 
 import numpy as np
 
-from cvxpen.solvers.working_set.cholesky import SIZE, STUBBORN, Factor, span
+from cvxpen.solvers.working_set.cholesky import LANES, SIZE, STUBBORN, Factor, span
 from cvxpen.solvers.working_set.face import Face, spread
 from cvxpen.solvers.working_set.room import SCALED, Room
-from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inlined, inner
+from cvxpen.terms.columns import TILE, Columns
+from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy, dot, dot_four
 
 _SMALL = 128  # unknowns whose factor is never dear to use
 _FREE_ITERATIONS = 13  # rows that cost no more than so many are added without a debt to show
+_PANEL = 32  # unknowns whose columns stay in cache while they meet all the new rows
 _ROW_PASSES = 4  # over vectors as long as η, for a row of the factor or an iteration
 
 
@@ -73,11 +74,11 @@ def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) ->
 def extend(
     factor: Factor, loss: Loss, columns: Columns, local: Array, room: Room, count: int
 ) -> None:
-    """Compute the queued rows, four to a pass. If they contradict the old rows, start afresh."""
+    """Compute the queued rows, several to a pass. If they contradict the old rows, start afresh."""
     keys, stale, solved = factor.keys, factor.state[SIZE] > 0, factor.scratch
     face, column, curved, unit = room.face, room.first, room.lanes, room.by_coordinate[SCALED]
     while factor.state[SIZE] < count:
-        first, stop = factor.state[SIZE], min(factor.state[SIZE] + 4, count)
+        first, stop = factor.state[SIZE], min(factor.state[SIZE] + LANES, count)
         factor.state[SIZE] = stop
         for row in range(len(local) if first == 0 else 0):
             copy(local[row], factor.local[row])
@@ -85,9 +86,12 @@ def extend(
             unit[keys[i]] = 1.0
             spread(face, columns, keys[i : i + 1], unit, column)
             loss.curve(factor.local, column, curved[i - first])
+        for i in range(0, stop, _PANEL):
+            panel = keys[i : min(i + _PANEL, stop)]
+            for lane in range(0, stop - first, 4):
+                _fill_products(face, columns, panel, curved[lane:], solved[lane:, i:])
         for i in range(stop):
             key, lower = keys[i], factor.packed[span(i)]
-            _fill_products(face, columns, key, curved, solved[:, i])
             for lane in range(stop - first if face.radial[key] else 0):
                 if face.group[keys[first + lane]] == face.group[key]:
                     solved[lane, i] -= face.radial[key] * face.radial[keys[first + lane]]
@@ -99,20 +103,24 @@ def extend(
                     factor.state[SIZE], factor.debt[0], stale = 0, 0.0, False
                     break
                 lower[i] = math.sqrt(abs(pivot) + EPS * diagonal) if diagonal > 0 else 1.0
-            known, inverse = dot_four(lower[:i], solved, np.intp(0)), 1 / lower[i]
-            for lane in range(4):
-                solved[lane, i] = (solved[lane, i] - known[lane]) * inverse
+            for lane in range(0, stop - first, 4):
+                known, inverse = dot_four(lower[:i], solved[lane:], np.intp(0)), 1 / lower[i]
+                for k in range(4):
+                    solved[lane + k, i] = (solved[lane + k, i] - known[k]) * inverse
 
 
-@inlined
-def _fill_products(face: Face, columns: Columns, key: int, vectors: Array, out: Array) -> None:
-    """The products of four vectors with the change in η that an unknown makes."""
-    a = b = c = d = 0.0
-    if face.slot[key] >= 0:
-        a, b, c, d = dot_four(face.merged[face.slot[key]], vectors, np.intp(0))
-    for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
-        share = face.direction[j]
-        if share != 0:
-            p, q, r, s = columns.dot_four(j, vectors)
-            a, b, c, d = a + share * p, b + share * q, c + share * r, d + share * s
-    out[0], out[1], out[2], out[3] = a, b, c, d
+@inner
+def _fill_products(face: Face, columns: Columns, keys: Indices, vectors: Array, out: Array) -> None:
+    """The products of four vectors with the change in η that each unknown makes."""
+    for top in range(0, face.merged.shape[1], TILE):
+        for i, key in enumerate(keys):
+            a = b = c = d = 0.0
+            if face.slot[key] >= 0:
+                a, b, c, d = dot_four(face.merged[face.slot[key], top : top + TILE], vectors, top)
+            for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
+                share = face.direction[j]
+                if share != 0:
+                    p, q, r, s = columns.dot_four(j, vectors, top)
+                    a, b, c, d = a + share * p, b + share * q, c + share * r, d + share * s
+            for lane, product in enumerate((a, b, c, d)):
+                out[lane, i] = product + (out[lane, i] if top else 0.0)

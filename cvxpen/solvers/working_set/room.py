@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cvxpen.solvers.working_set.cholesky import LANES
 from cvxpen.solvers.working_set.face import Face, empty_face
 from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.points import SIZES, Point
@@ -23,14 +24,14 @@ class Room(NamedTuple):
     change: Array  # A times the step
     first: Array
     second: Array
-    lanes: Array  # four vectors, which may be longer than η
+    lanes: Array  # a vector for each new row of a factor, which may be longer than η
 
 
 def make_room(problem: Restricted) -> tuple[Point, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
-    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 8, rows)
-    local, lanes, sizes = by_row[:LOCAL_ROWS], by_row[-4:], np.empty(len(SIZES))
-    eta, change, first, second = by_row[-8:-4, :rows]
+    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 4 + LANES, rows)
+    local, lanes, sizes = by_row[:LOCAL_ROWS], by_row[-LANES:], np.empty(len(SIZES))
+    eta, change, first, second = by_row[LOCAL_ROWS:-LANES, :rows]
     point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
     return point, Room(empty_face(problem), by_coordinate[:-2], change, first, second, lanes)
