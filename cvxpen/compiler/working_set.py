@@ -47,7 +47,7 @@ class WorkingSetProgram(Program):
         """What an error should call these coordinates."""
 
     def loose_groups(self) -> Indices | None:
-        """The groups that have an unpenalised coordinate; None unless lam scales all penalties."""
+        """The groups with a free coordinate or a fixed l1; None if the onset cannot be found."""
         return np.empty(0, np.intp)
 
     def prepared(self, count: int) -> Regression:

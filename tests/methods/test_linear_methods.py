@@ -205,3 +205,17 @@ def test_a_covariance_path_starts_where_that_of_its_data_does(options):
     pulls = X.T @ (y - X @ null) / 50
     pulls[0] = max(pulls[0] * np.sign(null[0]), 0) if null[0] else pulls[0]
     assert model.lam_max == pytest.approx(np.abs(pulls).max(), rel=1e-9)
+
+
+@pytest.mark.parametrize("factors", [[1, 1, 1], [0, 1, 1], [1, 1, 0]])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_non_negative_covariance_path_is_that_of_its_data(factors, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((50, 3)) @ [[1, 0, -2], [0, 1, 0], [0, 0, 0.5]]
+    y = X @ [1.0, 0.2, 0.3] + 0.1 * rng.standard_normal(50)
+    options = {"penalty_factor": factors, "lower": 0}
+    assert X[:, 2] @ y < 0  # so c alone keeps that feature out, but others can draw it in
+    path = cvxpen.covariance_lasso(X.T @ X / 50, X.T @ y / 50, **options).path(n_lams=5)
+    expected = cvxpen.lasso(X, y, fit_intercept=False, **options).path(n_lams=5, lam_min_ratio=0.01)
+    assert_allclose(path.lams, expected.lams, rtol=1e-8)
+    assert_allclose(path.coefs, expected.coefs, atol=1e-6)

@@ -75,7 +75,7 @@ class SeparableProgram(WorkingSetProgram):
 
     def loose_groups(self) -> Indices | None:
         penalty = self.penalty
-        fixed = penalty.weight[:, 0].any() or penalty.l1[:, 0].any() or penalty.tilt[:, 1].any()
+        fixed = penalty.weight[:, 0].any() or penalty.tilt[:, 1].any()
         if (
             fixed
             or self.box.empty
@@ -84,7 +84,7 @@ class SeparableProgram(WorkingSetProgram):
             )
         ):
             return None
-        return penalty.groups_of(np.flatnonzero(penalty.unpenalised(1.0)))
+        return penalty.groups_of(np.flatnonzero(penalty.unpenalised(1.0) | (penalty.l1[:, 0] > 0)))
 
     def decode(self, coordinates: Indices, points: Array) -> list[dict[int, Entries]]:
         if self.intercept:
@@ -123,6 +123,8 @@ class SeparableProgram(WorkingSetProgram):
         return Start(groups, x), float(max(below.max(), above.max(), 0.0)), float(extent)
 
     def names(self, coordinates: Indices) -> list[str]:
+        if self.intercept and len(others := np.setdiff1d(coordinates, self.design.intercepts)):
+            coordinates = others  # centring makes the intercept move with any of them
         entries = self._by_variable(self.order[coordinates], np.ones((1, len(coordinates))))[0]
         variables = [unknown.variable for unknown in self.unknowns]
         return [
