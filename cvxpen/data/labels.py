@@ -11,12 +11,21 @@ from cvxpen.terms.vectors import Indices
 
 def encode(labels: np.ndarray, name: str) -> tuple[np.ndarray, Indices]:
     """The distinct labels in sorted order, and the position of each entry among them."""
-    if len(absent := np.flatnonzero(missing(labels))):
-        raise ValueError(f"{name} has a missing value (NaN or None) at position {absent[0]}.")
     try:
-        return np.unique(labels, return_inverse=True)
+        seen, codes = _hashed(labels.tolist()) if labels.dtype == object else (labels, slice(None))
+        if len(absent := np.flatnonzero(missing(seen)[codes])):
+            raise ValueError(f"{name} has a missing value (NaN or None) at position {absent[0]}.")
+        levels, positions = np.unique(seen, return_inverse=True)
     except TypeError:
         raise ValueError(f"{name} mixes labels that cannot be sorted together.") from None
+    return levels, positions[codes]
+
+
+def _hashed(labels: list[Any]) -> tuple[np.ndarray, Indices]:
+    """The distinct objects, and which each entry is. Sorting them all would take far longer."""
+    position = {label: k for k, label in enumerate(dict.fromkeys(labels))}
+    codes = np.fromiter(map(position.__getitem__, labels), np.intp, len(labels))
+    return np.fromiter(position, object, len(position)), codes
 
 
 def match(found: Sequence[Any], codes: Indices, known: Sequence[Any], name: str) -> Indices:

@@ -123,7 +123,7 @@ class ListedFeatures:
         is_inside[inside] = True
         products = self.design.screen(residuals)
         outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
-        groups = (gauges >= _FAINT * (len(lams) > 1)).nonzero()[0]  # below it, they are bounds
+        groups = (gauges > _FAINT * (len(lams) > 1)).nonzero()[0]  # below it, they are bounds
         if len(groups) > wanted:
             groups = groups[gauges[groups].argpartition(-wanted)[-wanted:]]
         return Scan(outside, groups, gauges[groups])
