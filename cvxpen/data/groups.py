@@ -120,7 +120,8 @@ def _features(keys: Any, schema: Schema, name: str) -> Indices:
     features = np.asarray(keys)
     plain = features.dtype.kind in "iu" and features.ndim == 1
     plain = plain and not (schema.levels or schema.numbered)
-    if not (plain and features.min() >= 0 and features.max() < schema.width):
+    listed = features.tolist()  # NumPy's reductions are slow on a short list
+    if not (plain and min(listed) >= 0 and max(listed) < schema.width):
         features = np.concatenate([schema.features_of(key, name) for key in keys])
     if len(set(features.tolist())) < len(features):
         raise ValueError(f"{name} lists {schema.describe(np.bincount(features).argmax())} twice.")

@@ -281,9 +281,9 @@ def _warn_at_ends(curve: Curve, model: "Model[Any]") -> None:
 
 def _out_of_fold(parts: list[Any], folds: list[Fold], rows: Rows) -> Array:
     lams, _, *responses = parts[0].shape
-    total, counts = np.zeros((lams, len(rows.weights), *responses)), np.zeros(len(rows.weights))
+    total, counts = np.zeros((len(rows.weights), lams, *responses)), np.zeros(len(rows.weights))
     for part, fold in zip(parts, folds):
-        total[:, fold.held] += part
+        total[fold.held] += part.swapaxes(0, 1)
         counts[fold.held] += 1
-    total /= np.where(counts, counts, np.nan).reshape(-1, *(1 for _ in responses))
-    return total
+    total /= np.where(counts, counts, np.nan).reshape(-1, 1, *(1 for _ in responses))
+    return total.swapaxes(0, 1)

@@ -1,10 +1,12 @@
 """The nested risk sets of survival data, in a size linear in the rows."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from cvxpen.terms.compiled import bare_kernel
 from cvxpen.terms.losses.cox import ROOM_ROWS, Cox
 from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
 
@@ -67,10 +69,11 @@ class RiskSets:
 
     def accumulate(self, values: Array, backward: bool = False) -> Array:
         """Running log-sum-exps within each stratum, of values by position on the last axis."""
-        step = -1 if backward else 1
-        runs = np.split(values, np.unique(self.opening)[1:], axis=-1)
-        sums = [np.logaddexp.accumulate(run[..., ::step], axis=-1)[..., ::step] for run in runs]
-        return np.concatenate(sums, axis=-1)
+        step, opens = -1 if backward else 1, np.zeros(len(self.order), bool)
+        opens[self.opening - backward] = True
+        sums = np.array(values[..., ::step], order="C")
+        _run_log_sums(sums.reshape(-1, len(opens)), opens[::step].copy())
+        return sums[..., ::step]
 
     def log_risks(self, eta: Array) -> Array:
         """For each event, log(Σ_R w exp η - σ Σ_H w exp η). `eta` may have a leading axis."""
@@ -128,3 +131,18 @@ class RiskSets:
         layout = order.astype(np.uintp), absent, ties, bool(self.efron), opens
         room = np.zeros((ROOM_ROWS, size + 1))
         return Cox(weights, observed, *layout, weights[order], mass, closing, room)
+
+
+@bare_kernel
+def _run_log_sums(rows: Array, opens: Array) -> None:
+    """Overwrite each row with its running log-sum-exp, which starts afresh wherever `opens`."""
+    for row in rows:
+        top, total = -math.inf, 0.0
+        for i in range(len(row)):
+            if opens[i]:
+                top, total = -math.inf, 0.0
+            if row[i] > top:
+                top, total = row[i], total * math.exp(top - row[i]) + 1
+            elif row[i] != -math.inf:
+                total += math.exp(row[i] - top)
+            row[i] = top + math.log(total)

@@ -16,7 +16,7 @@ _STEPS = 25  # Newton's method takes longer only if the slope is on its way to i
 _CONVERGED = 1e-9
 _PRIOR_SPREAD = 5.0  # of the change in η over a column's reach, where it would be infinite
 _ALONE = 1e-9  # a row whose leverage is this close to one is all that varies in its column
-_TILE = 2**16  # entries
+_TILE = 2**18  # entries
 _LARGEST_STORED = 2**24  # entries, if the data are sparse or mapped
 _WIDE = 4096  # with fewer columns, a working set may come to hold most of them anyway
 
@@ -134,10 +134,8 @@ def _normalise(task: Task, x: Array, heaviest: int, line: Array) -> None:
         mean += weights[i] * (x[i] - origin)
     for i in range(len(x)):
         x[i] = (x[i] - origin - mean) * (weights[i] > 0)
-    bits, largest = (
-        x.view(np.int64),
-        0,
-    )  # ordered as the sizes are, and a maximum of them vectorises
+    # The bits are ordered as the sizes are, and a maximum of them vectorises.
+    bits, largest = x.view(np.int64), 0
     for i in range(len(x)):
         largest = max(largest, bits[i] & 0x7FFFFFFFFFFFFFFF)
     reach = np.int64(largest).view(np.float64)

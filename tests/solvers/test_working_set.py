@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.linear_model import MultiTaskLasso
 
 import cvxpen
@@ -165,3 +165,16 @@ def test_a_group_next_to_its_kink_does_not_stall_its_copy(seed):
     once = cvxpen.group_lasso(X, y, groups=[range(8)], **options).path(path.lams)
     assert all(certificate.ok for certificate in path.certificates)
     assert_allclose(path.objectives, once.objectives, rtol=2e-6)
+
+
+@pytest.mark.parametrize("n", [341, 700, 1024, 2100])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_columns_that_straddle_tiles_of_rows_count_once(n, sparse):
+    rng = np.random.default_rng(n)
+    X = rng.standard_normal((n, 40)) * (rng.random((n, 40)) < 0.2)
+    y = (X[:, :3] + rng.gumbel(size=(n, 3))).argmax(axis=1)
+    fit = cvxpen.lasso(sp.csc_array(X) if sparse else X, y, family="multinomial").solve(0.002)
+    pull = X.T @ (np.eye(3)[y] - softmax(X @ fit.coef + fit.intercept, axis=1)) / n / fit.lam
+    assert fit.certificate.ok
+    assert np.abs(pull).max() <= 1 + 1e-4
+    assert_allclose(pull[fit.coef != 0], np.sign(fit.coef[fit.coef != 0]), atol=1e-4)

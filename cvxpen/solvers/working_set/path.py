@@ -189,13 +189,13 @@ class _Path:
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
         first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
         self.points, self.first = self.points[first - self.first :], first
-        near = scan.groups[scan.gauges > _NEAR]
+        near, growth = scan.groups[scan.gauges > _NEAR], 1.0
         if unsolved < self.stop:
             kept = self.groups if scan.outside.max() > _FAR else kept
             if len(near) == self.wanted:
-                self.wanted += self.wanted // 2
+                self.wanted, growth = self.wanted + self.wanted // 2, 1.5
         groups = distinct(np.concatenate([self.required, kept, near]))
-        if len(groups) > 0.7 * self.problem.features.count:
+        if growth * len(groups) > 0.7 * self.problem.features.count:
             groups = np.arange(self.problem.features.count)
             stop = self._unscanned_stop(self.stop)
         self._restrict(groups, stop)
