@@ -123,7 +123,8 @@ class SeparableProgram(WorkingSetProgram):
         return Start(groups, x), float(max(below.max(), above.max(), 0.0)), float(extent)
 
     def names(self, coordinates: Indices) -> list[str]:
-        if self.intercept and len(others := np.setdiff1d(coordinates, self.design.intercepts)):
+        intercepts = self.design.intercepts
+        if intercepts is not None and len(others := np.setdiff1d(coordinates, intercepts)):
             coordinates = others  # centring makes the intercept move with any of them
         entries = self._by_variable(self.order[coordinates], np.ones((1, len(coordinates))))[0]
         variables = [unknown.variable for unknown in self.unknowns]
