@@ -8,10 +8,12 @@ import pytest
 import cvxpen
 
 LASSO = """
-import sys, numpy as np, cvxpen
+import sys, cvxpy, numpy as np
+loaded = set(sys.modules)  # what CVXPY imports differs by its version
+import cvxpen
 X = np.array([[1.0, 1], [1, -1], [-1, 1], [-1, -1]])
 print(*cvxpen.lasso(X, X @ [4, -5], lam=1).solve().coef.round(6))
-print(*sys.modules)
+print(*sys.modules.keys() - loaded)
 """
 UNUSED = {
     "cvxpen.compiler.log_det",
