@@ -43,6 +43,11 @@ class RiskSets:
         return RiskSets(weights, kept, starts, starts[1:] - deaths, opening, efron)
 
     @cached_property
+    def opens(self) -> Array:
+        """Whether each position is the first of its stratum."""
+        return np.bincount(self.opening, minlength=len(self.order)) > 0
+
+    @cached_property
     def deaths(self) -> Indices:
         """The number of events at each time."""
         return self.starts[1:] - self.firsts
@@ -69,8 +74,7 @@ class RiskSets:
 
     def accumulate(self, values: Array, backward: bool = False) -> Array:
         """Running log-sum-exps within each stratum, of values by position on the last axis."""
-        step, opens = -1 if backward else 1, np.zeros(len(self.order), bool)
-        opens[self.opening - backward] = True
+        step, opens = (-1, np.roll(self.opens, -1)) if backward else (1, self.opens)
         sums = np.array(values[..., ::step], order="C")
         _run_log_sums(sums.reshape(-1, len(opens)), opens[::step].copy())
         return sums[..., ::step]
@@ -119,16 +123,12 @@ class RiskSets:
             self.starts[1:],
         )
         absent = np.flatnonzero(np.bincount(order, minlength=len(weights)) == 0)
-        observed, (mass, closing), opens = (
-            np.zeros(len(weights)),
-            np.zeros((2, size)),
-            np.zeros(size, bool),
-        )
+        observed, (mass, closing) = np.zeros(len(weights)), np.zeros((2, size))
         observed[order[self.events]] = weights[order[self.events]]
-        mass[self.events], opens[self.opening] = factor * self.mass[self.times], True
+        mass[self.events] = factor * self.mass[self.times]
         closing[stops - 1] = factor * self.mass * self.deaths
         ties = np.column_stack([self.firsts, stops])[self.deaths > 1]
-        layout = order.astype(np.uintp), absent, ties, bool(self.efron), opens
+        layout = order.astype(np.uintp), absent, ties, bool(self.efron), self.opens
         room = np.zeros((ROOM_ROWS, size + 1))
         return Cox(weights, observed, *layout, weights[order], mass, closing, room)
 

@@ -189,11 +189,10 @@ class _Path:
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
         first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
         self.points, self.first = self.points[first - self.first :], first
-        near, growth = scan.groups[scan.gauges > _NEAR], 1.0
-        if unsolved < self.stop:
-            kept = self.groups if scan.outside.max() > _FAR else kept
-            if len(near) == self.wanted:
-                self.wanted, growth = self.wanted + self.wanted // 2, 1.5
+        near, again = scan.groups[scan.gauges > _NEAR], unsolved < self.stop
+        kept = self.groups if again and scan.outside.max() > _FAR else kept
+        growth = 1.5 if again and len(near) == self.wanted else 1.0  # a full list left some out
+        self.wanted = int(growth * self.wanted)
         groups = distinct(np.concatenate([self.required, kept, near]))
         if growth * len(groups) > 0.7 * self.problem.features.count:
             groups = np.arange(self.problem.features.count)

@@ -31,12 +31,9 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
     by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 4, rows)
-    local, lanes, sizes = (
-        by_row[:LOCAL_ROWS],
-        padded_rows(LANES, rows, np.empty),
-        np.empty(len(SIZES)),
-    )
+    local, sizes = by_row[:LOCAL_ROWS], np.empty(len(SIZES))
     eta, change, first, second = by_row[LOCAL_ROWS:, :rows]
-    lanes[:, rows:] = 0.0
+    lanes = padded_rows(LANES, rows, np.empty)
+    lanes[:, rows:] = 0.0  # products with merged columns read the padding, which nothing writes
     point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
     return point, Room(empty_face(problem), by_coordinate[:-2], change, first, second, lanes)
