@@ -17,6 +17,7 @@ from scipy.linalg import lapack
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.composite import Point
+from cvxpen.terms.losses import WIDEST
 from cvxpen.terms.maps import Solve
 from cvxpen.terms.matrices import dense
 from cvxpen.terms.proximal import Function
@@ -64,9 +65,13 @@ class Audit:
         smooth, expansion = self.problem.smooth, self.point.expansion
         if not (smooth and expansion):
             return 0.0
-        reach = _length(expansion.eta) + _length(smooth.offset)
+        reach = _length(self._excused(expansion.eta)) + _length(self._excused(smooth.offset))
         # Cancelling terms excuse only so much, or a diverging point would excuse itself.
         return reach + min(_length(smooth.norms * self.point.x), 1e3 * reach)
+
+    def _excused(self, eta: Array) -> Array:
+        assert self.problem.smooth
+        return eta.clip(-WIDEST, WIDEST) if self.problem.smooth.loss.exponential() else eta
 
     @cached_property
     def _error(self) -> Array:
@@ -88,9 +93,10 @@ class Audit:
         problem, expansion, x = self.problem, self.point.expansion, self.point.x
         terms, scale = np.abs(problem.tilt) + np.abs(self.subgradient), self.scale
         if problem.smooth and expansion:
-            fit = _FLOOR * expansion.curvature * expansion.eta
+            eta = self._excused(expansion.eta)
+            fit = _FLOOR * expansion.curvature * eta
             terms = terms + problem.smooth.norms * _root_mean_square(abs(expansion.residual) + fit)
-            scale += _FLOOR * float(fit @ expansion.eta)
+            scale += _FLOOR * float(fit @ eta)
         squares = [2 * f.weights * rows(x) for f, rows in problem.squares]
         for (_, rows), y in zip(problem.squares + problem.coupled, squares + self.duals):
             terms = terms + rows.column_norms * _root_mean_square(y)

@@ -131,14 +131,15 @@ class CoefficientModel(Model[Fit]):
         return coef.reshape(shape)
 
     def _read_intercept(self, intercept: Any) -> Array:
-        shape = self._coefficients.layout.family.shape
+        family = self._coefficients.layout.family
+        shape = family.shape
         given = read_floats(0.0 if intercept is None else intercept, "intercept").squeeze()
         if given.shape not in ((), shape) or not np.isfinite(given).all():
             wanted = f"{shape[0]} finite numbers" if shape else "a finite number"
             raise ValueError(f"intercept must be {wanted}, but it is {intercept!r}.")
         if not self._intercepts and given.any():
             raise ValueError(f"The model has no intercept, but the answer has one of {given}.")
-        return np.broadcast_to(given, shape)
+        return family.identified(np.broadcast_to(given, shape))
 
     def _values(self, coef: Array, intercept: Array) -> Values:
         """The value of every variable, for these coefficients and this intercept."""

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from cvxpen.terms.compiled import compiled, inner
-from cvxpen.terms.vectors import Array, Four, Indices, add, dot, dot_four
+from cvxpen.terms.vectors import Array, Four, Indices, Three, add, dot, dot_four
 
 TILE = 1024  # rows: so many of four vectors stay in the nearest cache while columns stream past
 _SPARSE_COST = 4  # of an entry, relative to a dense one
@@ -41,6 +41,7 @@ class Columns(NamedTuple):
     indptr: Indices
     indices: NDArray[np.uint32]
     data: Array
+    intercepts: Indices  # for every run of `height` rows, a free constant column; or none at all
 
     def stored(self, j: int) -> tuple[NDArray[np.uint32], Array]:
         """The rows and the values of a sparse column."""
@@ -81,23 +82,26 @@ class Columns(NamedTuple):
                 c, d = c + value * vectors[2, row], d + value * vectors[3, row]
         return scale * (a + other), scale * b, scale * c, scale * d
 
-    def weighted_dots(self, j: int, weights: Array, vector: Array) -> tuple[float, float]:
-        """a_j'W vector and a_j'W a_j, with W = diag(weights)."""
+    def weighted_dots(self, j: int, weights: Array, vector: Array) -> Three:
+        """a_j'W times `vector`, a_j and a vector of ones, with W = diag(weights)."""
         weights, vector = weights[self.first[j] :], vector[self.first[j] :]
-        cross = square = other = 0.0
+        scale = self.scale[j]
+        cross = square = total = other = another = 0.0
         if self.slot[j] >= 0:
             values = self.dense[self.slot[j], : self.height]
             for i in range(len(values)):
                 weighted = values[i] * weights[i]
                 cross += weighted * vector[i]
                 square += weighted * values[i]
+                total += weighted
         else:
             rows, values = self.stored(j)
             for i in range(len(rows)):
                 weighted = values[i] * weights[rows[i]]
                 cross, other = other, cross + weighted * vector[rows[i]]
-                square += weighted * values[i]
-        return self.scale[j] * (cross + other), self.scale[j] * self.scale[j] * square
+                square, another = another, square + weighted * values[i]
+                total += weighted
+        return scale * (cross + other), scale * scale * (square + another), scale * total
 
     def add(self, j: int, factor: float, out: Array) -> None:
         """out += factor * a_j."""
@@ -113,20 +117,22 @@ class Columns(NamedTuple):
 
     def add_then_dots(
         self, last: int, factor: float, j: int, weights: Array, vector: Array
-    ) -> tuple[float, float]:
+    ) -> Three:
         """`add` of column `last` and then `weighted_dots`: in one pass, if their rows are alike."""
         if factor == 0 or (self.slot[last] | self.slot[j]) < 0 or self.first[last] != self.first[j]:
             self.add(last, factor, vector)
             return self.weighted_dots(j, weights, vector)
         weights, vector = weights[self.first[j] :], vector[self.first[j] :]
         added, values = self.dense[self.slot[last]], self.dense[self.slot[j]]
-        factor, cross, square = factor * self.scale[last], 0.0, 0.0
+        factor, scale = factor * self.scale[last], self.scale[j]
+        cross = square = total = 0.0
         for i in range(self.height):
             entry, weighted = vector[i] + factor * added[i], values[i] * weights[i]
             cross += weighted * entry
             square += weighted * values[i]
+            total += weighted
             vector[i] = entry
-        return self.scale[j] * cross, self.scale[j] * self.scale[j] * square
+        return scale * cross, scale * scale * square, scale * total
 
     def next_four(self, factors: Array, start: int) -> tuple[int, int, int, int]:
         """The next column with a factor, and three that can share its pass, or else itself.

@@ -101,7 +101,15 @@ class Design:
         for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
             if stop > start:
                 self._admit(missing[start:stop], matrix.take(missing[start:stop] - edge))
-        return self._pool.view(sources, self.block[coordinates] * self.n, self.scale[coordinates])
+        first, scale = self.block[coordinates] * self.n, self.scale[coordinates]
+        return self._pool.view(sources, first, scale, self._places_of_intercepts(coordinates))
+
+    def _places_of_intercepts(self, coordinates: Indices) -> Indices:
+        """Where the intercepts are, if all are there and some columns could not be centred."""
+        if self.intercepts is None or not len(self._pool.data):
+            return coordinates[:0]
+        places = (self.intercepts[:, None] == coordinates).nonzero()[1]
+        return places.copy() if len(places) == self.blocks else coordinates[:0]
 
     def intercept_shifts(self, coordinates: Indices, points: Array) -> Array:
         """What centring has added to each intercept, for points on fetched coordinates."""
@@ -162,7 +170,7 @@ class _Pool:
         self.indices = np.concatenate([self.indices, rows.indices.astype(np.uint32)])
         self.data = np.concatenate([self.data, rows.data])
 
-    def view(self, sources: Indices, first: Indices, scale: Array) -> Columns:
+    def view(self, sources: Indices, first: Indices, scale: Array, intercepts: Indices) -> Columns:
         norm = self.norm[sources] * np.abs(scale)
         pooled = self.n, self.dense, self.indptr, self.indices, self.data
-        return Columns(self.slot[sources], first, scale, norm, *pooled)
+        return Columns(self.slot[sources], first, scale, norm, *pooled, intercepts)

@@ -43,7 +43,7 @@ class Hessian:
     @cached_property
     def _diagonal_loss(self) -> bool:
         assert self.expansion
-        return self.expansion.loss.quadratic() or self.expansion.is_diagonal()
+        return self.expansion.loss.quadratic() or self.expansion.loss.diagonal()
 
     @cached_property
     def gram(self) -> Explicit:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvxpen.terms.columns import accumulate
 from cvxpen.terms.compiled import bare_kernel, inner
-from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL
+from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, WIDEST
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import EPS, Array, copy, padded_rows
 
@@ -33,15 +33,21 @@ def predict(problem: Restricted, point: Point) -> None:
     copy(problem.offset, point.eta)
     accumulate(problem.columns, point.x, point.eta)
     point.sizes[LOSS] = problem.loss.expand(point.eta, point.local)
-    survey(problem.columns.norm, point)
+    survey(problem, point)
 
 
 @inner
-def survey(norms: Array, point: Point) -> None:
+def widest_reach(problem: Restricted) -> float:
+    """The largest ‖η‖ that a fit can need. A shift that the loss ignores could add any amount."""
+    return WIDEST * math.sqrt(len(problem.offset)) if problem.loss.exponential() else math.inf
+
+
+@inner
+def survey(problem: Restricted, point: Point) -> None:
     """Fill in the sizes that follow the loss."""
     terms = spread = 0.0
     for j in range(len(point.x)):
-        term = norms[j] * abs(point.x[j])
+        term = problem.columns.norm[j] * abs(point.x[j])
         terms += term
         spread += term * term
     eta, residual, curvature = point.eta, point.local[RESIDUAL], point.local[CURVATURE]
@@ -54,10 +60,12 @@ def survey(norms: Array, point: Point) -> None:
     reach, pull = math.sqrt(reach), math.sqrt(pull)
     # Cancelling terms excuse only so much, or a diverging point would excuse itself.
     cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
+    excused = min(widest_reach(problem) / reach, 1.0) if reach > 0 else 1.0
+    cancelling *= excused
     # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
     point.sizes[LEVEL] = 4 * EPS * ((1 + len(eta) / 32) * pull + cancelling * math.sqrt(bent))
     point.sizes[PULL], point.sizes[BEND] = pull, bend / len(eta)
-    point.sizes[TERMS] = min(terms, 1e3 * reach)
+    point.sizes[TERMS] = min(terms, 1e3 * reach) * excused
 
 
 class Evaluation(NamedTuple):

@@ -41,11 +41,6 @@ class Expansion(NamedTuple):
         _curve(self.loss, self.local, np.ascontiguousarray(rows), out)
         return out
 
-    def is_diagonal(self) -> bool:
-        """Whether `curvature` is the whole of ∇²F."""
-        probe = np.cos(np.arange(len(self.eta)))
-        return np.allclose(self.curve(probe[None])[0], self.curvature * probe, 1e-12, 0.0)
-
     def fenchel_gap(self, shrink: float) -> float:
         """The loss's part of the duality gap at the dual point ``shrink * residual``."""
         return _fenchel_gap(self.loss, self.eta, self.value, shrink)

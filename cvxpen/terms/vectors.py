@@ -12,6 +12,7 @@ from cvxpen.terms.compiled import inner
 
 Array = NDArray[Any]  # of float64
 Indices = NDArray[Any]  # of intp
+Three = tuple[float, float, float]
 Four = tuple[float, float, float, float]
 
 EPS = float(np.finfo(np.float64).eps)

@@ -154,3 +154,11 @@ def test_risk_sets_give_the_likelihood_and_its_gradient(seed, efron):
     sets = RiskSets.of(*data)
     assert sets.excesses(eta).sum() + sets.floor() == pytest.approx(cox_loss(eta, *data))
     assert_allclose(sets.gradient(eta), -expand(sets.loss(1.0), eta)[1][RESIDUAL], atol=1e-12)
+
+
+@LOSSES
+def test_a_loss_knows_whether_its_diagonal_is_its_whole_hessian(make):
+    loss, _, eta, direction = draw(make, 1)
+    expansion = around(loss, eta)
+    curved = expansion.curve(direction[None])[0]
+    assert loss.diagonal() == np.allclose(curved, expansion.curvature * direction)

@@ -22,7 +22,7 @@ _DAMPING = 1e-12
 _MOST_STEPS = 100
 _FUTILE_STEPS = 5
 _WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
-_FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
+FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
 
 
 @inner
@@ -54,7 +54,7 @@ def newton(
         factored = plan(factor, face, keys, work, vectors[SCALED])
         if factored:
             extend(factor, loss, columns, point.local, room, count)
-        goal = 0.5 if exact and factored else max(0.5, _FORCING * before)
+        goal = 0.5 if exact and factored else max(0.5, FORCING * before)
         solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal)
         kink = first_breakpoint(point.x, vectors)
         share, unclipped = advance(problem, point, room, lam, kink), kink == 1

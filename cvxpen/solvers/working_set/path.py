@@ -12,6 +12,7 @@ from cvxpen.certificates.gap import certify_points
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
 from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
+from cvxpen.solvers.working_set.forecast import HISTORY
 from cvxpen.solvers.working_set.room import make_room
 from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression, Restricted, Scan
@@ -116,9 +117,10 @@ class _Path:
         held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
         lams, points = self.lams[held], self.points[held - self.first]
         everything = len(self.groups) == self.problem.features.count
-        support = self.groups if everything else self._support()
+        support = self.groups if everything else self._support(held[0] - self.first)
         evaluation = evaluate(self.restricted, points)
-        self.wanted = max(self.wanted, 2 * len(support))
+        rush = len(support) > 0.95 * len(self.groups) and len(lams) > 4  # all let in came
+        self.wanted = max(self.wanted, (5 if rush else 2) * len(support))
         scan = Scan(np.zeros(len(lams)), self.groups[:0], lams[:0])
         if not everything:
             scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
@@ -182,12 +184,13 @@ class _Path:
         scan = self.problem.features.scan(residuals, scanned, self.groups, self.wanted)
         return scan._replace(outside=scan.outside[: len(lams)])
 
-    def _support(self) -> Indices:
-        used = np.nonzero(self.points.any(axis=0))[0]
+    def _support(self, held: int) -> Indices:
+        """The groups that are in at any point from just before row `held` on."""
+        used = np.nonzero(self.points[max(held - 2, 0) :].any(axis=0))[0]
         return self.groups[self.restricted.penalty.groups_of(used)]
 
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
-        first = max(unsolved - 2, self.first)  # two solved points are kept to extrapolate from
+        first = max(unsolved - HISTORY, self.first)
         self.points, self.first = self.points[first - self.first :], first
         near, again = scan.groups[scan.gauges > _NEAR], unsolved < self.stop
         kept = self.groups if again and scan.outside.max() > _FAR else kept

@@ -25,6 +25,8 @@ class Room(NamedTuple):
     first: Array
     second: Array
     lanes: Array  # a vector for each new row of a factor, which may be longer than η
+    levels: Array  # three numbers for the intercept of each run of rows
+    tangled: Array  # whether each group's columns are taken to be far from orthogonal
 
 
 def make_room(problem: Restricted) -> tuple[Point, Room]:
@@ -36,4 +38,8 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     lanes = padded_rows(LANES, rows, np.empty)
     lanes[:, rows:] = 0.0  # products with merged columns read the padding, which nothing writes
     point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
-    return point, Room(empty_face(problem), by_coordinate[:-2], change, first, second, lanes)
+    runs = rows // problem.columns.height
+    # Neighbouring dense columns are seldom orthogonal, and are read fastest one at a time.
+    apart = problem.loss.diagonal() and (runs > 1 or len(problem.columns.data) > 0)
+    levels, tangled, face = np.zeros((3, runs)), np.full(groups, not apart), empty_face(problem)
+    return point, Room(face, by_coordinate[:-2], change, first, second, lanes, levels, tangled)

@@ -7,9 +7,9 @@ from cvxpen.certificates.gap import Measure, measure
 from cvxpen.solvers.working_set.cholesky import SIZE, Factor
 from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
 from cvxpen.solvers.working_set.line_search import advance
-from cvxpen.solvers.working_set.newton import newton
+from cvxpen.solvers.working_set.newton import FORCING, newton
 from cvxpen.solvers.working_set.room import SCORES, Room
-from cvxpen.solvers.working_set.sweeps import Manner, sweep
+from cvxpen.solvers.working_set.sweeps import Aim, Manner, census, sweep
 from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import RESIDUAL
@@ -22,6 +22,8 @@ MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved f
 _PATIENCE = 30  # rounds without progress before giving up
 _SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
 _MOST_SLOW = 20  # rounds; a face so large goes without a factor, and costs no more
+_FEW_ROWS = 12  # of a factor; adding more costs as much as solving by brisk sweeps
+_LONE_ROUNDS = 5
 _WELL_OUT = 0.9  # a gauge
 _RUNAWAY = 1e6  # an objective so many losses below zero is taken to be unbounded
 
@@ -33,24 +35,35 @@ class Task(NamedTuple):
     tol: float
     rounds: int  # the most that may be used
     guessed: bool  # whether the start is sure not to pass, and need not be made fit to be judged
+    brisk: bool  # whether sweeps alone solved the last lam
     extra_turns: int  # what the last lams suggest
+
+
+class Report(NamedTuple):
+    """How the work on a lam ended."""
+
+    rounds: int
+    finished: bool  # whether the point can get no better
+    runaway: bool
+    brisk: bool
 
 
 @inner
 def solve_lam(
     problem: Restricted, point: Point, room: Room, factors: tuple[Factor, ...], task: Task
-) -> tuple[int, bool, bool]:
-    """The rounds used, whether the point can get no better, and whether it has run away."""
-    columns, penalty, lam, tol = problem.columns, problem.penalty, task.lam, task.tol
+) -> Report:
+    """Move the point until it passes, stalls or has used its rounds."""
+    (loss, _, columns, penalty), lam, tol, brisk = problem, task.lam, task.tol, task.brisk
     lowest = least_missed = last_gap = math.inf
     done = idle = slow = 0
     losses = slight = closeness = 0.0
     thorough = close = scored = False
+    first_kind = UNPENALISED + task.guessed
     while True:
         if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
             predict(problem, point)
         # The dual point is feasible only if the unpenalised are optimal to rounding.
-        for kind in range(LENGTHS if done else UNPENALISED + task.guessed, UNPENALISED + 1):
+        for kind in range(first_kind, UNPENALISED + 1):
             if kind != COORDINATES or thorough:
                 within, still = closeness * (kind != UNPENALISED), slight * (kind == COORDINATES)
                 newton(problem, point, room, factors[kind], kind, lam, within, scored, still)
@@ -67,25 +80,37 @@ def solve_lam(
         runaway = found.gap == math.inf and -found.objective > _RUNAWAY * losses > 0
         finished = _passes(found, tol) or idle > _PATIENCE
         if finished or runaway or done >= task.rounds:
-            return done, finished, runaway
+            return Report(done, finished, runaway, brisk)
 
-        turning = _turning(penalty, point.x, lam)
-        # A step in all coordinates is taken once slow rounds have cost as much as it would.
-        price = min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW) * (turning > _SMALL_FACE)
-        thorough = turning > 0 and slow >= price
+        turning, (active, entering) = _turning(penalty, point.x, lam), census(penalty, point)
+        thorough = turning > 0 and _is_worth_it(problem, turning, done, slow)
         # A group next to its kink can cut every such step short, so some go without those.
         slight = 1e-3 * (found.scale - point.sizes[LOSS]) * (slow > _PATIENCE // 3) * (done % 2)
-        factored = factors[LENGTHS].state[SIZE] > 0 and not turning
-        scored = factored and done <= 1 and not _entering(penalty, point)
+        closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
+        closeness *= found.gap < math.inf
+        # Where no factor is nearly ready, sweeps may try to do without Newton's step.
+        held = factors[LENGTHS].state[SIZE]
+        alone = (turning > 0 or active + entering > held + _FEW_ROWS) and loss.diagonal()
+        alone &= done < _LONE_ROUNDS
+        factored = held > 0 and not (turning or alone)
+        scored, first_kind = factored and done <= 1 and not entering, LENGTHS
         if not scored:
             turns = min(2 + task.extra_turns + 2 * max(done - 1, 0), MOST_TURNS)
             turns = turns if turning and not thorough else 1
-            manner = Manner(turns, factored, done < 3 and not close, done >= 3)
-            sweep(columns, penalty, point, room, lam, manner)
-            advance(problem, point, room, lam, 1.0)
-        closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
-        closeness *= found.gap < math.inf
+            aim = Aim(closeness * alone, FORCING * (not loss.quadratic()), brisk and alone)
+            manner = Manner(turns, factored, done < 3 and not close, done >= 3, aim)
+            brisk = sweep(columns, penalty, point, room, lam, manner)
+            if advance(problem, point, room, lam, 1.0) == 1 and brisk:
+                first_kind = UNPENALISED
         done += 1
+
+
+@inner
+def _is_worth_it(problem: Restricted, turning: int, done: int, slow: int) -> bool:
+    """Whether to step in all coordinates: once slow rounds have cost as much as that would."""
+    if done > 0 and not problem.loss.diagonal() and 8 * turning < len(problem.offset):
+        return True  # sweeps turn groups badly without the true curvature, and tall steps are quick
+    return turning <= _SMALL_FACE or slow >= min((turning / _SMALL_FACE) ** 1.5 / 3, _MOST_SLOW)
 
 
 @inner
@@ -102,15 +127,6 @@ def _leniency(problem: Restricted, point: Point, found: Measure, tol: float) -> 
     slope = problem.loss.fenchel_gap(point.eta, point.sizes[LOSS], 1 - most) / most
     leniency = found.scale / (found.scale - point.sizes[LOSS] + slope)
     return min(leniency, most / tol) if leniency > 1 else 1.0
-
-
-@inner
-def _entering(penalty: Separable, point: Point) -> bool:
-    """Whether a group at zero is pulled in."""
-    entering = False
-    for g in range(len(point.gauges)):
-        entering |= point.gauges[g] > 1 and penalty.length(g, point.x) == 0
-    return entering
 
 
 @inner

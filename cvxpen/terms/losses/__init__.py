@@ -10,6 +10,8 @@ from cvxpen.terms.vectors import Array
 # may read. A row may be longer than η, so that one loss can wrap another.
 RESIDUAL, CURVATURE, SPARE = range(3)
 LOCAL_ROWS = 3
+# No fit needs an η on a log scale to be this large throughout, so a larger one excuses no rounding.
+WIDEST = 100.0
 
 
 class Loss(Protocol):
@@ -21,6 +23,12 @@ class Loss(Protocol):
 
     def quadratic(self) -> bool:
         """Whether the second-order expansion is exact."""
+
+    def diagonal(self) -> bool:
+        """Whether ``local[CURVATURE]`` is the whole of ∇²F."""
+
+    def exponential(self) -> bool:
+        """Whether η is on a log scale, so that nothing in the data calls for a large one."""
 
     def expand(self, eta: Array, local: Array) -> float:
         """F(η). It leaves -∇F in ``local[RESIDUAL]``, and in ``local[CURVATURE]`` a diagonal that

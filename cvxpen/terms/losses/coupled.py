@@ -26,6 +26,12 @@ class Coupled(NamedTuple):
     def quadratic(self) -> bool:
         return self.loss.quadratic()
 
+    def diagonal(self) -> bool:
+        return False
+
+    def exponential(self) -> bool:
+        return self.loss.exponential()
+
     def expand(self, eta: Array, local: Array) -> float:
         n, runs = len(self.offset), len(self.gram)
         scratch = local[SPARE, n : 2 * n]

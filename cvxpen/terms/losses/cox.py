@@ -41,6 +41,12 @@ class Cox(NamedTuple):
     def quadratic(self) -> bool:
         return False
 
+    def diagonal(self) -> bool:
+        return False
+
+    def exponential(self) -> bool:
+        return True
+
     def expand(self, eta: Array, local: Array) -> float:
         size, shares, mass, exposure = len(self.order), local[SPARE], self.mass, self.exposure
         ordered, tops, risks, hazards = self.room[0], self.room[1], self.room[2], self.room[3]

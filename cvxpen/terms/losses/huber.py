@@ -18,6 +18,12 @@ class Huber(NamedTuple):
     def quadratic(self) -> bool:
         return False
 
+    def diagonal(self) -> bool:
+        return False
+
+    def exponential(self) -> bool:
+        return False
+
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0
         for i in range(len(eta)):

@@ -22,6 +22,12 @@ class Poisson(NamedTuple):
     def quadratic(self) -> bool:
         return False
 
+    def diagonal(self) -> bool:
+        return True
+
+    def exponential(self) -> bool:
+        return True
+
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0
         for i in range(len(eta)):

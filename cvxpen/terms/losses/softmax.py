@@ -38,6 +38,12 @@ class Softmax(NamedTuple):
                 others[i] = (others[i] + 1) * odds if run[i] > top[i] else others[i] + odds
                 top[i] = max(top[i], run[i])
 
+    def diagonal(self) -> bool:
+        return False
+
+    def exponential(self) -> bool:
+        return True
+
     def expand(self, eta: Array, local: Array) -> float:
         self.normalise(eta)
         top, others, weights, total = self.top, self.others, self.weights, 0.0

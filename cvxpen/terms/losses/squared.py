@@ -17,6 +17,12 @@ class Squared(NamedTuple):
     def quadratic(self) -> bool:
         return True
 
+    def diagonal(self) -> bool:
+        return True
+
+    def exponential(self) -> bool:
+        return False
+
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0
         for i in range(len(eta)):

@@ -208,4 +208,4 @@ def pooled(
     indptr, indices = stored[0].astype(np.intp), stored[1].astype(np.uint32)
     norm = np.sqrt(squares[slot]) * np.abs(scale)
     pool = dense.shape[1], dense, indptr, indices, stored[2]
-    return Columns(slot, np.zeros_like(slot), scale, norm, *pool)
+    return Columns(slot, np.zeros_like(slot), scale, norm, *pool, slot[:0])
