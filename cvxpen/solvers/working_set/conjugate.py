@@ -42,6 +42,7 @@ def find_step(
     factored: bool,
     work: float,
     goal: float,
+    struggling: bool,
 ) -> bool:
     """Solve the Newton system for the step. True if the excess of its residual is within `goal`."""
     face, vectors, change, curved = room.face, room.by_coordinate, room.first, room.second
@@ -54,7 +55,7 @@ def find_step(
         _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
     count, previous = len(keys), math.inf
     cost, price = iteration_cost(work, len(change)), factor_cost(count, work, len(change))
-    usual = 1 if factored or is_cheap(count, work) else _USUAL_ITERATIONS
+    usual = 1 if factored or struggling or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
         if factored:
             factor.solve(residual, scaled)

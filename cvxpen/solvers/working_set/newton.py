@@ -20,6 +20,7 @@ from cvxpen.terms.vectors import Array, Indices, clear
 # null direction, which stops where one of them leaves.
 _DAMPING = 1e-12
 _MOST_STEPS = 100
+_USUAL_STEPS = 4  # without a factor, more than these suggest that one is needed
 _FUTILE_STEPS = 5
 _WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
 FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
@@ -55,7 +56,8 @@ def newton(
         if factored:
             extend(factor, loss, columns, point.local, room, count)
         goal = 0.5 if exact and factored else max(0.5, FORCING * before)
-        solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal)
+        hard = steps >= _USUAL_STEPS
+        solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal, hard)
         kink = first_breakpoint(point.x, vectors)
         share, unclipped = advance(problem, point, room, lam, kink), kink == 1
         # Without a factor each step is dear, so the caller looks for newcomers between them.
