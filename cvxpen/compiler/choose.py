@@ -13,8 +13,8 @@ from cvxpen.compiler.cone_size import measure
 from cvxpen.compiler.conic import ConicProgram
 from cvxpen.compiler.grid import search_start
 from cvxpen.compiler.lowerings import lowerings
-from cvxpen.compiler.program import CONIC_REACH, Program, Solution, Values
-from cvxpen.compiler.reading import read
+from cvxpen.compiler.program import CONIC_REACH, Program, Solution, Values, refutes
+from cvxpen.compiler.reading import read, sense
 from cvxpen.dsl.private import holding
 from cvxpen.errors import CompilerWarning, ConvergenceWarning, UnsupportedError, warn
 from cvxpen.solvers.settings import Settings
@@ -65,7 +65,8 @@ class Compiled:
         ):
             return solution
         conic = self._conic.solve(np.array([lam]), replace(settings, progress=None))[0]
-        return solution if conic.primal and not conic.certificate.ok else conic
+        refused = not conic.certificate.ok or refutes(solution, conic, sense(self.problem))
+        return solution if conic.primal and refused else conic
 
 
 def _warn_if_unfinished(solutions: list[Solution], lams: list[float]) -> None:

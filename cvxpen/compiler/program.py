@@ -132,6 +132,14 @@ def status_of(certificate: Certificate, limited: bool) -> str:
     return cp.OPTIMAL if certificate.ok else cp.USER_LIMIT if limited else cp.OPTIMAL_INACCURATE
 
 
+def refutes(better: Solution, other: Solution, sign: float) -> bool:
+    """Whether a feasible point shows that small KKT residuals misled, as on badly scaled data."""
+    proof = better.certificate
+    margin = 100 * max(proof.tol, CONIC_REACH) * proof.scale
+    feasible = proof.infeasibility <= proof.tol * proof.extent
+    return feasible and sign * (other.value - better.value) > margin
+
+
 def without_optimum(status: str, sign: float, route: str, solver: str, tol: float) -> Solution:
     """The outcome of an infeasible or unbounded problem."""
     value = sign * (math.inf if status == cp.INFEASIBLE else -math.inf)

@@ -13,6 +13,8 @@ from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_ro
 
 _ABSENT = np.iinfo(np.intp).max
 _DENSE_SHARE = 0.4  # a sparse column fuller than this is quicker dense, and can then be centred
+_SAMPLED = 15  # rows that show where a column lies
+_OUTLYING = 30  # times their range
 _POOL_LIMIT = 2**24  # entries kept for later, beyond twice those in use
 
 
@@ -23,6 +25,7 @@ class Design:
     The predictor has ``blocks`` runs of n rows, one for each response, and column j fills run
     ``block[j]``. Given ``intercepts``, the coordinate of a column of ones for each run, other
     columns are handed out centred under ``weights``. That only changes what the intercepts mean.
+    If ``robust``, a mean that outliers have dragged far from the other entries is not used.
     """
 
     matrices: list[Matrix]
@@ -32,6 +35,7 @@ class Design:
     blocks: int = 1
     intercepts: Indices | None = None
     weights: Array | None = None
+    robust: bool = False
     edges: Indices = field(init=False)
     means: Array = field(init=False)
 
@@ -53,6 +57,13 @@ class Design:
                 (Screen(matrix), slice(blocks[0], None, self.blocks) if alone else slice(None))
             )
         return screens
+
+    @cached_property
+    def _sampled(self) -> Indices:
+        """A few rows whose weight is not negligible."""
+        assert self.weights is not None
+        counted = (self.weights > 1e-6 * self.weights.max()).nonzero()[0]
+        return counted[:: -(-len(counted) // _SAMPLED)]
 
     def reordered(self, order: Indices, factors: Array) -> "Design":
         """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
@@ -128,11 +139,15 @@ class Design:
             self._pool.add_sparse(sources[~full], rows[~full] if full.any() else rows)
             sources, rows = sources[full], rows[full].toarray()
         if self.intercepts is not None and self.weights is not None:
-            # Measuring from one row first leaves a constant column exactly zero.
+            # Measuring from a typical entry first leaves a constant column exactly zero.
             centred = (sources[:, None] != self.source[self.intercepts]).all(axis=1)
-            reference = rows[:, self.weights.argmax()] * centred
+            sample = np.sort(rows[:, self._sampled], axis=1)
+            reference = sample[:, len(self._sampled) // 2] * centred
             rows -= reference[:, None]
             remainder = rows @ self.weights * centred
+            if self.robust and len(self._sampled) > 4:
+                spread = sample[:, -2] - sample[:, 1]
+                remainder *= (np.abs(remainder) < _OUTLYING * spread) | (spread == 0)
             rows -= remainder[:, None]
             self.means[sources] = reference + remainder
         if len(ignored):

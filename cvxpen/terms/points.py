@@ -52,19 +52,20 @@ def survey(problem: Restricted, point: Point) -> None:
         spread += term * term
     eta, residual, curvature = point.eta, point.local[RESIDUAL], point.local[CURVATURE]
     reach = pull = bend = bent = 0.0
+    widest = WIDEST if problem.loss.exponential() else math.inf
     for i in range(len(eta)):
         reach += eta[i] * eta[i]
         pull += residual[i] * residual[i]
         bend += curvature[i]
-        bent += (curvature[i] * eta[i]) * (curvature[i] * eta[i])
+        felt = curvature[i] * min(abs(eta[i]), widest)
+        bent += felt * felt
     reach, pull = math.sqrt(reach), math.sqrt(pull)
     # Cancelling terms excuse only so much, or a diverging point would excuse itself.
     cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
-    excused = min(widest_reach(problem) / reach, 1.0) if reach > 0 else 1.0
-    cancelling *= excused
     # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
     point.sizes[LEVEL] = 4 * EPS * ((1 + len(eta) / 32) * pull + cancelling * math.sqrt(bent))
     point.sizes[PULL], point.sizes[BEND] = pull, bend / len(eta)
+    excused = min(widest_reach(problem) / reach, 1.0) if reach > 0 else 1.0
     point.sizes[TERMS] = min(terms, 1e3 * reach) * excused
 
 

@@ -21,6 +21,7 @@ from cvxpen.compiler.program import (
     Program,
     Solution,
     Values,
+    refutes,
     status_of,
     without_optimum,
 )
@@ -148,14 +149,13 @@ class CompositeProgram(Program):
         witness = self._witness(x, lam, settings)
         zeroed = witness.problem.direct.projected(np.where(witness.stepped == 0, 0.0, x))
         audit, solver = _judged(zeroed, witness, settings.tol), solution.solver
-        if not audit.certificate.ok:
-            if solution.certificate.ok:
-                return solution
+        if polished := not audit.certificate.ok:
             audit, solver = Audit(witness.point, settings.tol), f"{solver}, polished"
         refined = self._solution(Solved(audit, solver, solution.iterations), lam, settings)
-        if not refined.certificate.ok:
+        needless = not refined.certificate.ok or (polished and solution.certificate.ok)
+        if needless and not refutes(refined, solution, self.sign):
             return solution
-        duals = solution.duals if solver == solution.solver else refined.duals
+        duals = refined.duals if polished else solution.duals
         return replace(refined, route=solution.route, duals=duals)
 
     def probe(self, rng: np.random.Generator, lam: float) -> Probe:

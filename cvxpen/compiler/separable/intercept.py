@@ -54,7 +54,8 @@ def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Inte
     weights = weights.reshape(design.blocks, -1).sum(axis=0)
     if not (total := weights.sum()) > 0:
         return None, loss
-    design.weights = weights / total
+    # On a log scale, a row can be so far out that the loss no longer feels it.
+    design.weights, design.robust = weights / total, loss.exponential()
     if isinstance(loss, Cox) and design.blocks == 1:  # no constant changes it
         design.intercepts = np.empty(0, np.intp)
     elif found := constant_columns(design, _free(penalty)):
