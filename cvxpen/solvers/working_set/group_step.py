@@ -2,16 +2,16 @@
 
 import math
 
-from cvxpen.solvers.working_set.quadratic import Quadratic
+from cvxpen.solvers.working_set.quadratic import Quadratic, look, settle
 from cvxpen.solvers.working_set.room import DESCENT, INVERSE, PRODUCT, STEP, Room
-from cvxpen.terms.compiled import inlined
+from cvxpen.terms.compiled import inner
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, soft
 
 _LEEWAY = 0.5  # of the curvature along a step: a group whose cross terms are more is tangled
 
 
-@inlined
+@inner
 def step_group(
     model: Quadratic, penalty: Separable, g: int, room: Room, lam: float, length: float, wary: bool
 ) -> tuple[float, float]:
@@ -43,22 +43,19 @@ def step_group(
         worst = max(worst, curvatures[j] * abs(moved) / (weight + at(penalty.l1, j, lam)))
     if not energy < math.inf:
         return math.inf, 0.0
-    crossed, last, owed = 0.0, start, 0.0
+    crossed = 0.0
     for j in range(start, stop):
         if wary and j > start and step[j] != x[j]:
-            crossed += 2 * (step[j] - x[j]) * (scores[j] - model.meet(j, last, owed)[0])
-        else:
-            model.pay(last, owed)
-        last, owed = j, model.move(j, step[j], means[j])
-        step[j] = owed
-    model.pay(last, owed)
+            crossed += 2 * (step[j] - x[j]) * (scores[j] - look(model, j)[0])
+        step[j] = model.move(j, step[j], means[j])
+        model.pay(j, step[j])
     room.tangled[g] |= abs(crossed) > _LEEWAY * energy
     for j in range(start, stop if crossed > _LEEWAY * energy else start):
-        model.pay(j, model.move(j, x[j] - step[j] * crossed / (energy + crossed), means[j]))
+        settle(model, j, model.move(j, x[j] - step[j] * crossed / (energy + crossed), means[j]))
     return worst, energy
 
 
-@inlined
+@inner
 def _best_length(
     penalty: Separable, g: int, pulls: Array, curvatures: Array, weight: float, t: float
 ) -> float:

@@ -54,6 +54,21 @@ class Quadratic(NamedTuple):
         self.columns.add(j, owed, self.change)
 
 
+# Methods are written out wherever they are called. These two spare the rarer calls that compiling.
+
+
+@inner
+def look(model: Quadratic, j: int) -> Three:
+    """`Quadratic.meet`, with nothing owed."""
+    return model.meet(j, j, 0.0)
+
+
+@inner
+def settle(model: Quadratic, j: int, owed: float) -> None:
+    """`Quadratic.pay`."""
+    model.pay(j, owed)
+
+
 @inner
 def open_model(columns: Columns, point: Point, room: Room) -> Quadratic:
     """The model around a point whose scores have been taken."""
@@ -75,4 +90,4 @@ def open_model(columns: Columns, point: Point, room: Room) -> Quadratic:
 def close_model(model: Quadratic, room: Room) -> None:
     """Give the intercepts their moves."""
     for run, j in enumerate(model.columns.intercepts):
-        model.pay(j, model.move(j, model.x[j] + model.shifts[run] / room.levels[2, run], 0.0))
+        settle(model, j, model.move(j, model.x[j] + model.shifts[run] / room.levels[2, run], 0.0))

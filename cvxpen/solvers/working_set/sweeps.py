@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.solvers.working_set.group_step import step_group
-from cvxpen.solvers.working_set.quadratic import Quadratic, close_model, open_model
+from cvxpen.solvers.working_set.quadratic import Quadratic, close_model, look, open_model, settle
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, Room
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import inlined, inner
+from cvxpen.terms.compiled import inner
 from cvxpen.terms.points import LOSS, PULL, Point
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Indices, soft
@@ -101,7 +101,7 @@ def _choose(
     return order[:count], 4 + (active + entering) // 16
 
 
-@inlined
+@inner
 def _sweep_once(
     model: Quadratic,
     penalty: Separable,
@@ -117,7 +117,8 @@ def _sweep_once(
     for g in order:
         weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
         if weight > 0 and (length == 0 or not room.tangled[g]):
-            model.pay(last, owed)
+            if owed:
+                settle(model, last, owed)
             wary = length == 0 or not manner.aim.brisk
             moved, gained = step_group(model, penalty, g, room, lam, length, wary)
             changes += (length == 0) != (penalty.length(g, x) == 0)
@@ -143,9 +144,11 @@ def _sweep_once(
         # Were its columns orthogonal, this group would be out. Early on, that is a good guess.
         if manner.guessing and square < weight * weight:
             changes, worst = changes + 1, math.inf
+            settle(model, last, owed)
+            owed = 0.0
             for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                last, owed = j, model.move(j, 0.0, model.meet(j, last, owed)[2])
-    model.pay(last, owed)
+                settle(model, j, model.move(j, 0.0, look(model, j)[2]))
+    settle(model, last, owed)
     return changes, worst, energy
 
 
