@@ -17,7 +17,6 @@ from scipy.linalg import lapack
 
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.composite import Point
-from cvxpen.terms.losses import WIDEST
 from cvxpen.terms.maps import Solve
 from cvxpen.terms.matrices import dense
 from cvxpen.terms.proximal import Function
@@ -67,11 +66,12 @@ class Audit:
             return 0.0
         reach = _length(self._excused(expansion.eta)) + _length(self._excused(smooth.offset))
         # Cancelling terms excuse only so much, or a diverging point would excuse itself.
-        return reach + min(_length(smooth.norms * self.point.x), 1e3 * reach)
+        return reach + min(_length(self.point.norms * self.point.x), 1e3 * reach)
 
     def _excused(self, eta: Array) -> Array:
         assert self.problem.smooth
-        return eta.clip(-WIDEST, WIDEST) if self.problem.smooth.loss.exponential() else eta
+        widest = self.problem.smooth.loss.widest()
+        return eta.clip(-widest, widest)
 
     @cached_property
     def _error(self) -> Array:
@@ -80,7 +80,7 @@ class Audit:
         error = np.abs(self.problem.tilt)
         if smooth and expansion:
             bent = _root_mean_square(expansion.curvature) * self._spread
-            error = error + smooth.norms * (_length(expansion.residual) + bent)
+            error = error + self.point.norms * (_length(expansion.residual) + bent)
         for (_, rows), y in zip(self.problem.coupled, self.duals):
             error = error + rows.column_norms * _length(y)
         for f, rows in self.problem.squares:
@@ -95,7 +95,7 @@ class Audit:
         if problem.smooth and expansion:
             eta = self._excused(expansion.eta)
             fit = _FLOOR * expansion.curvature * eta
-            terms = terms + problem.smooth.norms * _root_mean_square(abs(expansion.residual) + fit)
+            terms = terms + self.point.norms * _root_mean_square(abs(expansion.residual) + fit)
             scale += _FLOOR * float(fit @ eta)
         squares = [2 * f.weights * rows(x) for f, rows in problem.squares]
         for (_, rows), y in zip(problem.squares + problem.coupled, squares + self.duals):

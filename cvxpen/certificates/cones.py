@@ -9,9 +9,11 @@ import scipy.sparse as sp
 from scipy.special import xlogy
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.terms.vectors import Array
+from cvxpen.terms.matrices import usual_sizes
+from cvxpen.terms.vectors import EPS, Array
 
 _FLOOR = 1e-4  # where everything tends to zero, errors are measured against this share of the data
+_SPREAD = 1e3  # an entry is wild if it is more than so many times the usual one of its column
 
 
 class ConeProgram(NamedTuple):
@@ -23,11 +25,17 @@ class ConeProgram(NamedTuple):
     b: Array
     dims: Any
 
+    def widths(self) -> Array:
+        """The largest entry of each column of A."""
+        return abs(self.A).max(axis=0).toarray().ravel() if len(self.b) else 0 * self.q
+
     def units(self) -> tuple[float, float]:
         """The typical size of x, and of the objective there."""
         finite = np.abs(self.b[np.isfinite(self.b) & (self.b != 0)])
         size = float(np.median(finite)) if len(finite) else 1.0
-        slope = np.abs(self.q).max(initial=0.0) + size * np.abs(self.P.data).max(initial=0.0)
+        # A variable with huge coefficients is tiny itself, so its cost says little.
+        slope = (np.abs(self.q) / np.maximum(self.widths() / _SPREAD, 1.0)).max(initial=0.0)
+        slope += size * np.abs(self.P.data).max(initial=0.0)
         return size, float(size * slope) or 1.0
 
 
@@ -44,14 +52,28 @@ def certify_cones(program: ConeProgram, x: Array, s: Array, z: Array, tol: float
     primal = max(primal, _outside(s, dims, dual=False) / terms.max(initial=size))
     # Each column is measured in its own units, so that a tiny column cannot hide its residual.
     reach = np.abs(z).max(initial=0.0) + _FLOOR * value / size
-    widths = magnitudes.max(axis=0).toarray().ravel() if len(b) else 0.0
-    terms = abs(P) @ (np.abs(x) + _FLOOR * size) + np.abs(q) + widths * reach
+    terms = abs(P) @ (np.abs(x) + _FLOOR * size) + np.abs(q) + program.widths() * reach
     dual = (np.abs(curvature + q + A.T @ z) / np.where(terms > 0, terms, 1.0)).max(initial=0.0)
-    dual = max(dual, _outside(z, dims, dual=True) / reach)
+    dual = max(dual, _outside(z, dims, dual=True) / reach, EPS) * _leverage(magnitudes, dims)
     scale = max(x @ curvature / 2 + abs(q @ x), _FLOOR * value)
     complementarity = abs(x @ curvature + q @ x + b @ z) / scale
     residual = float(np.max([primal, dual, complementarity]))
     return Certificate(None, math.inf if math.isnan(residual) else residual, tol, float(scale))
+
+
+def _leverage(magnitudes: sp.sparray, dims: Any) -> float:
+    """How much wild entries can magnify an error in the multipliers.
+
+    One in an inequality or an exponential cone stops pushing back once its row has slack, so the
+    solution can be far from a point whose residuals look tiny next to that entry.
+    """
+    if not magnitudes.data.max(initial=0.0) > _SPREAD:
+        return 1.0
+    entries, first = magnitudes.tocoo(), dims.zero + dims.nonneg
+    stiff = (entries.row < dims.zero) | ((first <= entries.row) & (entries.row < first + sum(dims.soc)))
+    tame = _SPREAD * np.maximum(usual_sizes(entries), 1.0)
+    np.maximum.at(tame, entries.col[stiff], entries.data[stiff])
+    return max(float((entries.data / tame[entries.col]).max()), 1.0)
 
 
 def proves_infeasible(program: ConeProgram, z: Array) -> bool:

@@ -15,10 +15,13 @@ import numpy as np
 from cvxpen.certificates.certificate import Certificate
 from cvxpen.terms.columns import TILE
 from cvxpen.terms.compiled import bare_kernel, inner
-from cvxpen.terms.points import LEVEL, LOSS, PULL, TERMS, Evaluation, Point
+from cvxpen.terms.losses import FELT_MARGIN
+from cvxpen.terms.points import LEVEL, LOSS, PULL, SATURATED, TERMS, Evaluation, Point
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import EPS, Array, soft
+from cvxpen.terms.vectors import EPS, Array, copy, soft
+
+_NEGLIGIBLE = 1e-9  # of a threshold
 
 
 class Measure(NamedTuple):
@@ -34,7 +37,8 @@ class Measure(NamedTuple):
 @inner
 def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Measure:
     """Judge a point, given a_j'u in `point.pull` and the largest gauge of the groups left out."""
-    penalty, norms, x, pull = problem.penalty, problem.columns.norm, point.x, point.pull
+    penalty, norms, x, pull = problem.penalty, point.norms, point.x, point.pull
+    _discount_saturated(problem, point, lam)
     loss, level, residual = point.sizes[LOSS], point.sizes[LEVEL], point.sizes[PULL]
     hardest, kkt_residual, tilted = max(outside, 1.0), min(max(outside - 1, 0.0), 1.0), False
     for g in range(len(point.gauges)):
@@ -72,6 +76,19 @@ def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Me
 
 
 @inner
+def _discount_saturated(problem: Restricted, point: Point, lam: float) -> None:
+    """A wild entry in a row that the loss no longer feels must not excuse its column's pull."""
+    penalty, columns, stakes = problem.penalty, problem.columns, point.stakes
+    copy(columns.norm, point.norms)
+    for g in range(len(point.gauges) if point.sizes[SATURATED] else 0):
+        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+            threshold = at(penalty.weight, g, lam) + at(penalty.l1, j, lam)
+            if point.sizes[LEVEL] * columns.norm[j] > _NEGLIGIBLE * threshold:
+                felt = math.sqrt(columns.weighted_dots(j, stakes, stakes)[1])
+                point.norms[j] = min(columns.norm[j], FELT_MARGIN * felt)
+
+
+@inner
 def _group_gap(
     penalty: Separable, g: int, x: Array, pull: Array, gauge: float, lam: float, shrink: float
 ) -> float:
@@ -101,7 +118,8 @@ def certify_points(
 ) -> tuple[Array, list[Certificate]]:
     """The objectives and the certificates, given the largest gauge outside the restriction."""
     figures = np.empty((len(lams), len(Measure._fields)))
-    room = np.empty((4, points.x.shape[1])), np.empty(len(problem.penalty.weight))
+    size = points.x.shape[1]
+    room = np.empty((4, size)), np.empty(len(problem.penalty.weight)), np.empty(size)
     _measure_all(problem, points, lams, outside, figures, *room)
     certificates = [
         Certificate(None if gap == math.inf else gap, kkt_residual, tol, scale, rounding)
@@ -127,6 +145,7 @@ def _measure_all(
     figures: Array,
     pulls: Array,
     gauges: Array,
+    norms: Array,
 ) -> None:
     for k in range(len(lams)):
         for top in range(0, len(problem.offset) if k % 4 == 0 else 0, TILE):
@@ -134,8 +153,8 @@ def _measure_all(
                 products = problem.columns.dot_four(j, points.padded[k : k + 4], top)
                 for lane in range(4):
                     pulls[lane, j] = products[lane] + (pulls[lane, j] if top else 0.0)
-        x, pull = points.x[k], pulls[k % 4]
-        point = Point(x, points.eta[k], pulls[:0], points.sizes[k], pull, gauges)
+        x, eta, pull = points.x[k], points.eta[k], pulls[k % 4]
+        point = Point(x, eta, pulls[:0], points.sizes[k], pull, gauges, points.stakes[k], norms)
         found = measure(problem, point, lams[k], outside[k])
         for field in range(len(found)):
             figures[k, field] = found[field]

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from cvxpen.terms.matrices import usual_sizes
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array, Indices
 
@@ -17,12 +18,18 @@ def escaping_coordinates(problem: Restricted, lam: float) -> Indices:
     free = np.flatnonzero(free & ~penalty.tilt.any(axis=1))
     if margins is None or len(free) == 0:
         return free[:0]
-    design = columns.explicit(free, len(problem.offset)) @ sp.diags_array(1 / columns.norm[free])
-    gains = sp.csr_array(margins @ design)
+    gains = sp.csc_array(margins @ columns.explicit(free, len(problem.offset)))
     if len(free) == 1 and gains.min() < 0 < gains.max():  # the usual case: an intercept alone
         return free[:0]
-    direction = _gaining_direction(gains, rises[free], falls[free])
-    return free[np.abs(direction) > 1e-9 * np.abs(direction).max()]
+    direction = _gaining_direction(_balanced(gains), rises[free], falls[free])
+    return free[direction != 0]
+
+
+def _balanced(gains: sp.csc_array) -> sp.csr_array:
+    """Columns and then rows rescaled, so that a wild entry does not drown the others."""
+    scaled = sp.csr_array(gains @ sp.diags_array(1 / usual_sizes(gains)))
+    largest = abs(scaled).max(axis=1).toarray()
+    return sp.csr_array(sp.diags_array(1 / np.where(largest > 0, largest, 1.0)) @ scaled)
 
 
 def _gaining_direction(gains: sp.csr_array, rises: Array, falls: Array) -> Array:
@@ -43,8 +50,9 @@ def _gaining_direction(gains: sp.csr_array, rises: Array, falls: Array) -> Array
         if not found.success:
             return np.zeros(width)
         direction = found.x[:width] - found.x[width:]
+        direction *= np.abs(direction) > 1e-9 * np.abs(direction).max()
         gained = gains @ direction
-        losing = np.flatnonzero(gained < -1e-9 * gained.max())
+        losing = np.flatnonzero(gained < -1e-9 * (abs(gains) @ np.abs(direction)))
         objecting = np.setdiff1d(losing, heard)
         if len(objecting) == 0:  # a row may still lose, within the LP's tolerance
             return direction * (len(losing) == 0)

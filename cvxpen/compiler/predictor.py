@@ -147,8 +147,8 @@ def _product_part(source: Multiplied, piece: Piece, n: int, counted: Array) -> _
     if source.width > 1:
         run_of = np.full(source.width, -1)
         run_of[starts] = np.arange(len(starts))
-        columns, response = np.divmod(columns, source.width)
-        run = run_of[response]
+        entry, columns = columns, columns // source.width  # np.divmod takes five times as long
+        run = run_of[entry - columns * source.width]
         if len(starts) < source.width:
             columns, coordinates, scale, run = (
                 a[run >= 0] for a in (columns, coordinates, scale, run)

@@ -63,8 +63,8 @@ def _tall_squares(terms: list[Term], reader: Reader) -> tuple[list[Term], Any, s
         return None  # stacking the terms would load the data
     weights = 2 * np.concatenate([term.weights[0] for term in taken])
     design, offset = read_design(stack([term.argument for term in taken]), reader.size, weights)
-    full = sum(matrix.entries for matrix in design.matrices) == design.n * design.edges[-1]
-    if not (full and design.blocks == 1 and (small := compress(design, Squared(weights, -offset)))):
+    full = design.density == 1 and design.blocks == 1
+    if not (full and (small := compress(design, Squared(weights, -offset)))):
         return None
     root, target = small[0].matrices[0].explicit()[:, design.source], small[1].target
     replacement = cp.sum_squares(_times(root * design.scale, taken, reader) - target) / 2

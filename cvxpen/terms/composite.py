@@ -72,7 +72,8 @@ class Composite:
         if kept and same and (self.quadratic or kept.is_close(point.expansion, damping)):
             return kept
         squares = [(rows.restricted(coordinates), 2 * f.weights) for f, rows in self.squares]
-        self.memo[key] = Hessian(self.smooth, point.expansion, squares, coordinates, damping)
+        loss = self.smooth, point.expansion, point.norms[coordinates]
+        self.memo[key] = Hessian(*loss, squares, coordinates, damping)
         return self.memo[key]
 
     @cached_property
@@ -128,6 +129,12 @@ class Point:
         return smooth.correlate(expansion.residual) if smooth and expansion else 0 * self.x
 
     @cached_property
+    def norms(self) -> Array:
+        """The length of each column, as far as the loss feels it here."""
+        smooth, expansion = self.problem.smooth, self.expansion
+        return smooth.felt_norms(expansion) if smooth and expansion else 0 * self.x
+
+    @cached_property
     def descent(self) -> Array:
         """Minus the gradient of all that is smooth."""
         descent = self.scores - self.problem.tilt
@@ -165,5 +172,5 @@ class Point:
     def on(self, problem: Composite) -> "Point":
         """The same point of the problem at another lam, without reading the data again."""
         point = replace(self, problem=problem)
-        vars(point).update(expansion=self.expansion, scores=self.scores)
+        vars(point).update(expansion=self.expansion, scores=self.scores, norms=self.norms)
         return point

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.screening import Products, Screen
-from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_rows
+from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_rows, spaced
 
 _ABSENT = np.iinfo(np.intp).max
 _DENSE_SHARE = 0.4  # a sparse column fuller than this is quicker dense, and can then be centred
@@ -63,7 +63,7 @@ class Design:
         """A few rows whose weight is not negligible."""
         assert self.weights is not None
         counted = (self.weights > 1e-6 * self.weights.max()).nonzero()[0]
-        return counted[:: -(-len(counted) // _SAMPLED)]
+        return spaced(counted, _SAMPLED)
 
     def reordered(self, order: Indices, factors: Array) -> "Design":
         """The design whose column k is ``factors[k]`` times column ``order[k]`` of this one."""
@@ -102,6 +102,11 @@ class Design:
         )
         return np.ravel(sum(matrix.times(coefs[start:stop]) for matrix, start, stop in parts), "F")
 
+    @property
+    def density(self) -> float:
+        """The share of the matrices' entries that are stored."""
+        return sum(matrix.entries for matrix in self.matrices) / (self.n * self.edges[-1])
+
     def columns(self, coordinates: Indices) -> Columns:
         """These columns for a kernel, fetching only those that are not at hand."""
         sources = self.source[coordinates]
@@ -120,7 +125,8 @@ class Design:
         if self.intercepts is None or not len(self._pool.data):
             return coordinates[:0]
         places = (self.intercepts[:, None] == coordinates).nonzero()[1]
-        return places.copy() if len(places) == self.blocks else coordinates[:0]
+        places = places.copy()  # a strided array would make Numba compile every kernel again
+        return places if len(places) == self.blocks else coordinates[:0]
 
     def intercept_shifts(self, coordinates: Indices, points: Array) -> Array:
         """What centring has added to each intercept, for points on fetched coordinates."""
@@ -136,7 +142,9 @@ class Design:
             if len(ignored):
                 rows.data[np.isin(rows.indices, ignored)] = 0.0
             full = np.diff(rows.indptr) > _DENSE_SHARE * self.n
-            self._pool.add_sparse(sources[~full], rows[~full] if full.any() else rows)
+            if not full.any():
+                return self._pool.add_sparse(sources, rows)
+            self._pool.add_sparse(sources[~full], rows[~full])
             sources, rows = sources[full], rows[full].toarray()
         if self.intercepts is not None and self.weights is not None:
             # Measuring from a typical entry first leaves a constant column exactly zero.
@@ -180,7 +188,8 @@ class _Pool:
 
     def add_sparse(self, sources: Indices, rows: sp.csr_array) -> None:
         self.slot[sources] = ~(len(self.indptr) - 1 + np.arange(len(sources)))
-        self.norm[sources] = np.sqrt(rows.power(2).sum(axis=1))
+        owners = np.arange(len(sources)).repeat(np.diff(rows.indptr))
+        self.norm[sources] = np.sqrt(np.bincount(owners, rows.data**2, len(sources)))
         self.indptr = np.concatenate([self.indptr, self.indptr[-1] + rows.indptr[1:]])
         self.indices = np.concatenate([self.indices, rows.indices.astype(np.uint32)])
         self.data = np.concatenate([self.data, rows.data])

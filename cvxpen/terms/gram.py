@@ -10,7 +10,7 @@ import numpy as np
 from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.matrices import Explicit, Matrix, Stored, dense
 from cvxpen.terms.moments import Moments
-from cvxpen.terms.vectors import Array, Indices, boundaries, ranges
+from cvxpen.terms.vectors import Array, Indices, boundaries, ranges, spaced
 
 Result = TypeVar("Result")
 
@@ -70,10 +70,9 @@ def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
     if not len(counted):
         return Moments.of_nothing()
     # Measuring from a typical row keeps large means from cancelling in the products.
-    spaced = counted[:: -(-len(counted) // _SAMPLED)]
     top = weights.max()
     even = weights[counted].min() == top
-    typical = spaced if even else counted[weights[counted].argsort()[-9:]]
+    typical = spaced(counted, _SAMPLED) if even else counted[weights[counted].argsort()[-9:]]
     samples = [dense(part.rows(typical)) for part in parts]
     origins = [np.sort(sample, axis=0)[len(typical) // 2] for sample in samples]
     widths = np.array([part.shape[1] for part in parts])

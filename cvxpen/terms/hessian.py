@@ -19,15 +19,16 @@ class Hessian:
         self,
         smooth: Smooth | None,
         expansion: Expansion | None,
+        norms: Array,
         squares: list[tuple[Map, Array]],
         coordinates: Indices,
         damping: float = 0.0,
     ) -> None:
         self.smooth, self.expansion, self.squares = smooth, expansion, squares
-        self.coordinates, self.size = coordinates, len(coordinates)
+        self.norms, self.coordinates, self.size = norms, coordinates, len(coordinates)
         self.share, self.damping = damping, np.zeros(self.size)
         if smooth and damping:
-            self.damping = damping * smooth.loss.weights.mean() * smooth.norms[coordinates] ** 2
+            self.damping = damping * smooth.loss.weights.mean() * norms**2
 
     def is_close(self, expansion: Expansion | None, damping: float) -> bool:
         """Whether it would serve about as well as a new one with this expansion and damping."""
@@ -62,7 +63,7 @@ class Hessian:
             return self.gram.diagonal()
         diagonal = self.damping + sum(squared_sums(rows.weighted(w), 0) for rows, w in self.squares)
         if self.smooth and self.expansion:  # only its scale matters, so rows are weighted alike
-            diagonal += self.expansion.curvature.mean() * self.smooth.norms[self.coordinates] ** 2
+            diagonal += self.expansion.curvature.mean() * self.norms**2
         return diagonal
 
     @cached_property
@@ -71,8 +72,7 @@ class Hessian:
         if not self.smooth or self.size <= 300:
             return True
         design = self.smooth.design
-        height = sum(matrix.entries for matrix in design.matrices) / design.edges[-1]
-        return design.blocks == 1 and self.size <= min(2 * height, 1500)
+        return design.blocks == 1 and self.size <= min(2 * design.density * design.n, 1500)
 
     @cached_property
     def root(self) -> Array | None:

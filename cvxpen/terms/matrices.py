@@ -1,6 +1,7 @@
 """Matrices, known only by what can be done with their columns."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -79,10 +80,17 @@ class Stored(Matrix):
         self.shape = array.shape
 
     def take(self, columns: Indices) -> Explicit:
-        return self.array.T[columns]
+        return self._transposed[columns]
 
     def correlate(self, rows: Array) -> Array:
-        return rows @ self.array
+        return (self._transposed @ rows.T).T if sp.issparse(self.array) else rows @ self.array
+
+    @cached_property
+    def _transposed(self) -> Explicit:
+        return self.array.T  # SciPy checks a sparse array anew at each transposition
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"array": self.array, "shape": self.shape}
 
     def times(self, coefs: Array) -> Array:
         return self.array @ coefs
@@ -140,6 +148,14 @@ class Picked(Matrix):
     @property
     def entries(self) -> int:
         return self.base.entries * self.shape[1] // max(self.base.shape[1], 1)
+
+
+def usual_sizes(matrix: Explicit) -> Array:
+    """The geometric mean of each sparse column's non-zero entries, which outliers hardly move."""
+    entries = sp.coo_array(matrix)
+    columns, logs = entries.col[entries.data != 0], np.log(np.abs(entries.data[entries.data != 0]))
+    counts = np.bincount(columns, minlength=matrix.shape[1])
+    return np.exp(np.bincount(columns, logs, matrix.shape[1]) / np.maximum(counts, 1))
 
 
 def dense(matrix: Explicit) -> Array:

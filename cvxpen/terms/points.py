@@ -7,13 +7,14 @@ import numpy as np
 
 from cvxpen.terms.columns import accumulate
 from cvxpen.terms.compiled import bare_kernel, inner
-from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, WIDEST
+from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, SATURATING
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import EPS, Array, copy, padded_rows
 
 # The entries of `Point.sizes`: the loss; ‖u‖; the mean curvature; the rounding error of a_j'u for
-# ‖a_j‖ = 1; and the size of the terms summed in η.
-LOSS, PULL, BEND, LEVEL, TERMS = SIZES = range(5)
+# ‖a_j‖ = 1; the size of the terms summed in η; and the number of rows that may be saturated.
+LOSS, PULL, BEND, LEVEL, TERMS, SATURATED = SIZES = range(6)
+FREE_THRESHOLD = 0.05  # times ‖a_j‖ ‖u‖, it stands in for the threshold of an unpenalised column
 
 
 class Point(NamedTuple):
@@ -25,6 +26,8 @@ class Point(NamedTuple):
     sizes: Array
     pull: Array  # a_j'u for each column, which `measure` turns into `Separable.pull`
     gauges: Array  # of each group's pull, filled by `measure`
+    stakes: Array  # if any row is saturated, how much each one counts: one, on average
+    norms: Array  # ‖a_j‖, which `measure` lowers if saturated rows make up most of it
 
 
 @inner
@@ -37,12 +40,6 @@ def predict(problem: Restricted, point: Point) -> None:
 
 
 @inner
-def widest_reach(problem: Restricted) -> float:
-    """The largest ‖η‖ that a fit can need. A shift that the loss ignores could add any amount."""
-    return WIDEST * math.sqrt(len(problem.offset)) if problem.loss.exponential() else math.inf
-
-
-@inner
 def survey(problem: Restricted, point: Point) -> None:
     """Fill in the sizes that follow the loss."""
     terms = spread = 0.0
@@ -51,22 +48,28 @@ def survey(problem: Restricted, point: Point) -> None:
         terms += term
         spread += term * term
     eta, residual, curvature = point.eta, point.local[RESIDUAL], point.local[CURVATURE]
-    reach = pull = bend = bent = 0.0
-    widest = WIDEST if problem.loss.exponential() else math.inf
+    reach = pull = bend = bent = saturated = 0.0
+    widest = problem.loss.widest()
     for i in range(len(eta)):
         reach += eta[i] * eta[i]
         pull += residual[i] * residual[i]
         bend += curvature[i]
         felt = curvature[i] * min(abs(eta[i]), widest)
         bent += felt * felt
+        saturated += 1.0 if abs(eta[i]) > SATURATING * widest else 0.0
     reach, pull = math.sqrt(reach), math.sqrt(pull)
     # Cancelling terms excuse only so much, or a diverging point would excuse itself.
     cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
     # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
     point.sizes[LEVEL] = 4 * EPS * ((1 + len(eta) / 32) * pull + cancelling * math.sqrt(bent))
     point.sizes[PULL], point.sizes[BEND] = pull, bend / len(eta)
-    excused = min(widest_reach(problem) / reach, 1.0) if reach > 0 else 1.0
-    point.sizes[TERMS] = min(terms, 1e3 * reach) * excused
+    # A shift that the loss ignores could add any amount to η.
+    excused = min(widest * math.sqrt(len(eta)) / reach, 1.0) if reach > 0 else 1.0
+    point.sizes[TERMS], point.sizes[SATURATED] = min(terms, 1e3 * reach) * excused, saturated
+    inverse = 1 / (pull / math.sqrt(len(eta)) + bend / len(eta) + 1e-300)
+    for i in range(len(eta) if saturated else 0):
+        stake = (abs(residual[i]) + curvature[i]) * inverse
+        point.stakes[i] = stake * stake
 
 
 class Evaluation(NamedTuple):
@@ -75,6 +78,7 @@ class Evaluation(NamedTuple):
     x: Array
     eta: Array
     sizes: Array
+    stakes: Array
     padded: Array  # the residuals, and then rows of zeros up to a multiple of four
 
     @property
@@ -88,7 +92,8 @@ def evaluate(problem: Restricted, points: Array) -> Evaluation:
     count, rows = len(points), len(problem.offset)
     padded = np.empty((count + -count % 4, rows))
     padded[count:] = 0.0
-    evaluation = Evaluation(points, np.empty((count, rows)), np.empty((count, len(SIZES))), padded)
+    eta, stakes = np.empty((2, count, rows))
+    evaluation = Evaluation(points, eta, np.empty((count, len(SIZES))), stakes, padded)
     _evaluate(problem, evaluation, padded_rows(LOCAL_ROWS, rows))
     return evaluation
 
@@ -96,6 +101,6 @@ def evaluate(problem: Restricted, points: Array) -> Evaluation:
 @bare_kernel
 def _evaluate(problem: Restricted, points: Evaluation, local: Array) -> None:
     for k in range(len(points.x)):
-        x, eta = points.x[k], points.eta[k]
-        predict(problem, Point(x, eta, local, points.sizes[k], x[:0], x[:0]))
+        x, eta, stakes = points.x[k], points.eta[k], points.stakes[k]
+        predict(problem, Point(x, eta, local, points.sizes[k], x[:0], x[:0], stakes, x[:0]))
         copy(local[RESIDUAL, : len(eta)], points.padded[k])

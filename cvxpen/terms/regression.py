@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cvxpen.terms.columns import Columns, correlate
-from cvxpen.terms.compiled import bare_kernel
+from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.screening import Products
-from cvxpen.terms.separable import UNRESISTED, Separable
+from cvxpen.terms.separable import UNRESISTED, Separable, at
 from cvxpen.terms.vectors import Array, Indices
 
 _FAINT = 0.85  # a group pulled less than this is neither a violator nor about to become one
@@ -37,6 +37,10 @@ class Features(Protocol):
     @property
     def size(self) -> int:
         """The number of coordinates. Those of a group are consecutive, and groups are in order."""
+
+    @property
+    def density(self) -> float:
+        """What a column costs to fetch and to read, next to a dense one."""
 
     def required(self, lam: float) -> Indices:
         """The groups that nothing holds at zero, in order."""
@@ -106,6 +110,10 @@ class ListedFeatures:
     def size(self) -> int:
         return len(self.penalty.l1)
 
+    @property
+    def density(self) -> float:
+        return self.design.density
+
     def required(self, lam: float) -> Indices:
         penalty = self.penalty
         loose = ~penalty.kinked(lam) & (penalty.lower < 0) & (penalty.upper > 0)
@@ -141,11 +149,9 @@ def gauge_groups(
 def _gauge_products(
     penalty: Separable, products: Products, lams: Array, inside: NDArray[np.bool_]
 ) -> tuple[Array, Array]:
-    outside, gauges = np.zeros(len(lams)), np.zeros(len(inside))
-    # Thresholds shrink no faster than lam does, so one gauge bounds a group's at all the lams.
-    stretch = lams.max() / lams if len(lams) > 1 and lams.min() > 0 else lams[:0]
-    room = np.empty(len(penalty.l1)), np.zeros(products.values.shape[1])
-    _gauge(penalty, products, lams, stretch, inside, outside, gauges, *room)
+    outside, gauges = np.zeros(len(lams)), np.empty(len(inside))
+    room = np.empty(len(penalty.l1)), np.zeros(products.values.shape[1] * (len(lams) > 1))
+    _gauge(penalty, products, lams, inside, outside, gauges, *room)
     return outside, gauges
 
 
@@ -154,43 +160,62 @@ def _gauge(
     penalty: Separable,
     products: Products,
     lams: Array,
-    stretch: Array,
     inside: Array,
     outside: Array,
     gauges: Array,
     pull: Array,
     peaks: Array,
 ) -> None:
-    values, top, longest = products.values, 0.0, 0.0
-    for k in range(len(stretch)):
-        top, longest = lams[k] * stretch[k], max(longest, products.lengths[k] * stretch[k])
-        row, factor = values[k], stretch[k]
-        for i in range(len(row)):
-            peaks[i] = max(peaks[i], abs(row[i]) * factor)
+    if len(lams) == 1:
+        for j in range(len(pull)):
+            pull[j] = _hardest_pull(penalty, products, 0, j, lams[0])
+    else:
+        _bound_pulls(penalty, products, lams, pull, peaks)
     for g in range(len(gauges)):
-        start, stop = penalty.starts[g], penalty.starts[g + 1]
-        if len(stretch):
-            for j in range(start, stop):
-                position = products.position[j]
-                peak = peaks[position] + products.errors[position] * longest
-                pull[j] = abs(products.scale[j]) * peak
-                if penalty.tilt[j, 0] or penalty.tilt[j, 1]:
-                    pull[j] = UNRESISTED
-            gauges[g] = penalty.gauge(g, pull, top)
-            if gauges[g] < _FAINT:
-                continue
-        gauges[g] = 0.0
-        for k in range(max(len(lams) - 2, 0) if inside[g] else 0, len(lams)):
-            for j in range(start, stop):
-                position, scale = products.position[j], products.scale[j]
-                error = abs(scale) * products.errors[position] * products.lengths[k]
-                above = penalty.pull(g, j, 0.0, 0.0, scale * values[k, position] + error, lams[k])
-                below = penalty.pull(g, j, 0.0, 0.0, scale * values[k, position] - error, lams[k])
-                pull[j] = max(above, -below)
-            gauge = penalty.gauge(g, pull, lams[k])
-            gauges[g] = max(gauges[g], gauge)
-            if not (inside[g] or gauge <= outside[k]):
-                outside[k] = gauge
+        gauges[g] = penalty.gauge(g, pull, lams[0])
+    for g in range(len(gauges)):
+        if len(lams) == 1:
+            if not (inside[g] or gauges[g] <= outside[0]):
+                outside[0] = gauges[g]
+        elif not gauges[g] < _FAINT:
+            gauges[g] = 0.0
+            for k in range(len(lams) - 2 if inside[g] else 0, len(lams)):
+                for j in range(penalty.starts[g], penalty.starts[g + 1]):
+                    pull[j] = _hardest_pull(penalty, products, k, j, lams[k])
+                gauge = penalty.gauge(g, pull, lams[k])
+                gauges[g] = max(gauges[g], gauge)
+                if not (inside[g] or gauge <= outside[k]):
+                    outside[k] = gauge
+
+
+@inlined
+def _hardest_pull(penalty: Separable, products: Products, k: int, j: int, lam: float) -> float:
+    """The most that residual k can pull on a coordinate at zero, given its product's error."""
+    position, scale = np.uintp(products.position[j]), products.scale[j]
+    score = scale * products.values[k, position] - at(penalty.tilt, j, lam)
+    error = abs(scale) * products.errors[position] * products.lengths[k]
+    up = score + error if penalty.upper[j] > 0 else 0.0
+    down = error - score if penalty.lower[j] < 0 else 0.0
+    return max(up, down, 0.0)
+
+
+@inner
+def _bound_pulls(
+    penalty: Separable, products: Products, lams: Array, pull: Array, peaks: Array
+) -> None:
+    """Pulls whose gauges at the first lam bound those at all: thresholds fall no faster than it."""
+    longest = 0.0
+    for k in range(len(lams)):
+        row = products.values[k]
+        stretch = min(lams[0] / lams[k], UNRESISTED) if lams[k] < lams[0] else 1.0
+        longest = max(longest, products.lengths[k] * stretch)
+        for i in range(len(row)):
+            peaks[i] = max(peaks[i], abs(row[i]) * stretch)
+    for j in range(len(pull)):
+        position = np.uintp(products.position[j])
+        pull[j] = abs(products.scale[j]) * (peaks[position] + products.errors[position] * longest)
+        if penalty.tilt[j, 0] or penalty.tilt[j, 1]:
+            pull[j] = UNRESISTED
 
 
 def scores_of(problem: Restricted, residual: Array) -> Array:

@@ -14,6 +14,7 @@ from cvxpen.terms.vectors import Array, Indices
 _WORTHWHILE, _WORTH_THREADS = 2**18, 2**20  # entries
 _PANEL = 64  # columns
 _PATIENCE = 8  # scans of one residual before a copy is made: a single solve is often over by then
+_FEW_IF_SPARSE = 4  # residuals, whose products are no quicker in single precision
 _WIDEST_MARGIN = 0.05  # of a column's spread; beyond it, too many columns would be in doubt
 
 
@@ -39,6 +40,7 @@ class Screen:
         self._waiting = -1
         if isinstance(matrix, Stored) and math.prod(matrix.shape) >= _WORTHWHILE:
             self._waiting, self._array = _PATIENCE, matrix.array
+            self._few = _FEW_IF_SPARSE if sp.issparse(matrix.array) else 1
         elif (
             isinstance(matrix, Tiled)
             and matrix.kept is None
@@ -50,7 +52,7 @@ class Screen:
     def fill(self, residuals: Array, lengths: Array, out: Array) -> None:
         """Write the products of residuals of these lengths."""
         count = len(residuals)
-        if self._waiting == 0 or (self._waiting > 0 and count > 1):
+        if self._waiting == 0 or (self._waiting > 0 and count > self._few):
             self._waiting = 0
             self._make_single(self._array)
         self._waiting -= 1

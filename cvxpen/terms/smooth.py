@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.design import Design
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, Loss
+from cvxpen.terms.losses import CURVATURE, FELT_MARGIN, RESIDUAL, SATURATING, Loss
 from cvxpen.terms.matrices import Explicit
 from cvxpen.terms.regression import expand
 from cvxpen.terms.tiled import Blocked
@@ -96,6 +96,18 @@ class Smooth:
             ]
         )
         return np.sqrt(squares)[design.source] * np.abs(design.scale)
+
+    def felt_norms(self, expansion: Expansion) -> Array:
+        """`norms`, lowered where they come from wild entries in rows that the loss no longer feels.
+
+        Products with random vectors estimate that in one pass, whatever holds the matrix.
+        """
+        if not np.abs(expansion.eta).max() > SATURATING * self.loss.widest():
+            return self.norms
+        stakes = np.abs(expansion.residual) + expansion.curvature
+        stakes /= np.sqrt(np.mean(stakes**2)) + 1e-300
+        probes = stakes * np.random.default_rng(0).standard_normal((2, len(stakes)))
+        return np.fmin(self.norms, FELT_MARGIN * np.hypot(*self.design.correlate(probes)))
 
 
 def squared_sums(matrix: Explicit, axis: int) -> Array:

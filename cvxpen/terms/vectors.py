@@ -86,6 +86,11 @@ def distinct(values: Indices) -> Indices:
     return ordered[new]
 
 
+def spaced(values: Indices, most: int) -> Indices:
+    """Evenly spaced entries, no more than `most` of them."""
+    return values[:: -(-len(values) // most)]
+
+
 def ranges(starts: Indices, sizes: Indices) -> Indices:
     """The integer ranges with these starts and sizes, end to end."""
     ends = sizes.cumsum()

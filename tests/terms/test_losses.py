@@ -43,7 +43,7 @@ def softmax(rng, w):
         eta = eta.reshape(3, N)
         return w @ (logsumexp(eta, axis=0) - (y * eta).sum(axis=0))
 
-    return Softmax(np.tile(w, 3), y.ravel(), *np.empty((2, N))), formula
+    return Softmax(np.tile(w, 3), y.ravel(), np.empty((3, N)), np.empty(3 * N)), formula
 
 
 def survival(rng):

@@ -36,6 +36,8 @@ from cvxpen.terms.proximal.entrywise import Bounds
 from cvxpen.terms.proximal.sets import Simplex
 from cvxpen.terms.vectors import Array
 
+_PROBED_ETA = 100.0
+
 
 class CompositeProgram(Program):
     """Any sum of a smooth loss and functions with a prox."""
@@ -161,7 +163,10 @@ class CompositeProgram(Program):
     def probe(self, rng: np.random.Generator, lam: float) -> Probe:
         problem, coordinates = self.composite.at(lam), self.coordinates
         for entries in self._draws(rng):
-            point = Point(problem, coordinates.nearest(entries), [])
+            x = coordinates.nearest(entries)
+            if problem.smooth and not problem.quadratic:  # a huge η overflows, or its terms cancel
+                x = x / max(np.abs(problem.smooth.times(x)).max() / _PROBED_ETA, 1.0)
+            point = Point(problem, x, [])
             if math.isfinite(point.objective):
                 break
         else:

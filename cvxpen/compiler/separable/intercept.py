@@ -55,7 +55,7 @@ def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Inte
     if not (total := weights.sum()) > 0:
         return None, loss
     # On a log scale, a row can be so far out that the loss no longer feels it.
-    design.weights, design.robust = weights / total, loss.exponential()
+    design.weights, design.robust = weights / total, loss.widest() < np.inf
     if isinstance(loss, Cox) and design.blocks == 1:  # no constant changes it
         design.intercepts = np.empty(0, np.intp)
     elif found := constant_columns(design, _free(penalty)):

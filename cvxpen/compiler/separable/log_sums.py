@@ -42,7 +42,7 @@ def softmax(objective: Terms) -> FoundLoss | None:
         return None
     remove_pull(objective, predictor, pull)
     tiled = np.tile(weights, classes)
-    room = np.empty((2, len(tiled) // classes))
+    room = np.empty((3, len(tiled) // classes)), np.empty(len(tiled))
     return FoundLoss(Softmax(tiled, ratio(pull, tiled), *room), predictor, terms)
 
 

@@ -18,6 +18,7 @@ from cvxpen.dsl.variables import entry_name
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.path import Start
 from cvxpen.terms.compression import compress
+from cvxpen.terms.design import Design
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.regression import ListedFeatures, Regression
 from cvxpen.terms.vectors import Array, Indices
@@ -30,6 +31,8 @@ class SeparableProgram(WorkingSetProgram):
 
     The only exception is the intercept, which also holds what centring took from the data.
     """
+
+    _short: tuple[Design, Squared] | None = None  # the same least squares, on fewer rows
 
     def __init__(self, reading: Reading) -> None:
         self.unknowns, size = reading.unknowns, reading.reader.size
@@ -64,10 +67,11 @@ class SeparableProgram(WorkingSetProgram):
     def prepared(self, count: int) -> Regression:
         loss, design = self.regression.loss, self.design
         n, p = design.n, design.edges[-1]
-        full = sum(matrix.entries for matrix in design.matrices) == n * p
         # One product X'X costs about as much as p / 30 lams do on the data themselves.
         worthwhile = n >= 2 * p and n * p * count >= 2**16 and p <= 100 + 30 * count
-        if isinstance(loss, Squared) and full and worthwhile and (small := compress(design, loss)):
+        if isinstance(loss, Squared) and design.density == 1 and worthwhile:
+            self._short = self._short or compress(design, loss)
+        if small := self._short:
             return Regression(
                 small[1], np.zeros(len(small[1].target)), ListedFeatures(small[0], self.penalty)
             )
@@ -170,12 +174,18 @@ class SeparableProgram(WorkingSetProgram):
 
     def _scores(self, solution: Solution) -> Array:
         """Minus the loss's derivative in each entry of the variables."""
-        eta = self._predictor(self._flat(self.values_of(solution)))
-        residual = self.regression.expand(eta)[1].reshape(self.design.blocks, -1)
-        if self.intercept:  # it sums to zero, and large column means would magnify its rounding
-            residual -= residual.sum(axis=1, keepdims=True) * self.design.weights
+        entries, design = self._flat(self.values_of(solution)), self.design
+        if self._short:  # which spares two passes over the data
+            (design, loss), x = self._short, entries[self.order] * self.unit
+            if self.intercept:
+                x = self.intercept.centred(np.arange(len(x)), x[None])[0]
+            residual = loss.target - design.times(x)
+        else:
+            residual = self.regression.expand(self._predictor(entries))[1].reshape(design.blocks, -1)
+            if self.intercept:  # it sums to zero, and large column means would magnify its rounding
+                residual -= residual.sum(axis=1, keepdims=True) * design.weights
         scores = np.empty(len(self.unit))
-        scores[self.order] = self.design.correlate(residual.reshape(1, -1))[0] * self.unit
+        scores[self.order] = design.correlate(residual.reshape(1, -1))[0] * self.unit
         return scores
 
     def _predictor(self, entries: Array) -> Array:

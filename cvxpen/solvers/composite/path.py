@@ -21,6 +21,7 @@ from cvxpen.terms.vectors import EPS, Array
 
 _WHOLE = 250  # coordinates: up to this many, a working set saves nothing
 _PATIENCE = 2000  # iterations between two looks at the certificate
+_PUSH = 1e3
 _MOST_ROUNDS = 200
 _MOST_FAILURES = 4  # rounds in a row without progress; one that runs out of patience counts twice
 
@@ -79,7 +80,22 @@ def solve(
             if best.audit.certificate.ok:
                 break
             best = _descend(best, algorithm, settings)
+            if not best.audit.certificate.ok:
+                best = _past_outliers(best, algorithm, settings)
     return best
+
+
+def _past_outliers(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:
+    """Try again with any rows of wild entries pushed right out of the loss's reach.
+
+    Newton's steps move such a row by about one each, and until it is gone it holds its columns.
+    """
+    point, smooth = solved.audit.point, solved.audit.problem.smooth
+    if not (smooth and (wild := point.norms < smooth.norms).any()):
+        return solved
+    start = settled(point.problem.near(point.x * np.where(wild, _PUSH, 1.0)))
+    again = _descend(solved._replace(audit=Audit(start, settings.tol)), algorithm, settings)
+    return again if again.audit.certificate.ok else solved
 
 
 def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:

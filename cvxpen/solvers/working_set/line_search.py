@@ -4,9 +4,9 @@ import math
 
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, TRIAL, Room
 from cvxpen.terms.compiled import inner
-from cvxpen.terms.points import LEVEL, LOSS, TERMS, Point, survey, widest_reach
+from cvxpen.terms.points import LEVEL, LOSS, TERMS, Point, survey
 from cvxpen.terms.regression import Restricted
-from cvxpen.terms.vectors import EPS, Array, copy, dot
+from cvxpen.terms.vectors import EPS, Array, copy
 
 
 @inner
@@ -33,9 +33,6 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float, kink: flo
     before += (8 + len(eta) / 2) * EPS * (sizes[LOSS] + value + abs(tilt))
     # Stepping just past the breakpoint lands the coordinate exactly on its limit.
     share, kink = 1.0, kink * (1 + 1e-12)
-    # A long step along dependent columns, once clipped, can shift η in a way that the loss ignores.
-    widest = widest_reach(problem)
-    widest += 2 * math.sqrt(dot(point.eta, point.eta)) if widest < math.inf else 0.0
     while share > 1e-12 * kink + 1e-30:
         for i in range(len(eta)):
             eta[i] = point.eta[i] + share * room.change[i]
@@ -45,7 +42,7 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float, kink: flo
             if not vectors[LOW, j] <= x[j] <= vectors[HIGH, j] and x[j] != point.x[j]:
                 free, x[j] = x[j], min(max(x[j], vectors[LOW, j]), vectors[HIGH, j])
                 problem.columns.add(j, x[j] - free, eta)
-        wild = widest < math.inf and dot(eta, eta) > widest * widest
+        wild = _leaps(point.eta, eta, problem.loss.widest())
         loss = math.inf if wild else problem.loss.expand(eta, point.local)
         value, tilt = problem.penalty.sums(x, lam)
         if loss + value + tilt <= before:
@@ -57,3 +54,15 @@ def advance(problem: Restricted, point: Point, room: Room, lam: float, kink: flo
         share = kink if share > kink and (share < 0.2 or share < 2 * kink) else share / 2
     problem.loss.expand(point.eta, point.local)
     return 0.0
+
+
+@inner
+def _leaps(before: Array, after: Array, widest: float) -> bool:
+    """Whether η runs off in more rows than outliers would account for.
+
+    A long step along dependent columns, once clipped, can shift it in a way that the loss ignores.
+    """
+    count = 0
+    for i in range(len(after) if widest < math.inf else 0):
+        count += abs(after[i]) > widest + 2 * abs(before[i])
+    return 8 * count > len(after)

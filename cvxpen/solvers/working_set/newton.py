@@ -11,7 +11,7 @@ from cvxpen.solvers.working_set.room import DESCENT, HIGH, LOW, SCALED, SCORES, 
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import RESIDUAL
-from cvxpen.terms.points import BEND, LEVEL, PULL, Point
+from cvxpen.terms.points import BEND, FREE_THRESHOLD, LEVEL, PULL, Point
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, Indices, clear
@@ -106,7 +106,7 @@ def _linearise(
     moved since its scores were taken.
     """
     x, residual, descent = point.x, point.local[RESIDUAL, : len(point.eta)], vectors[DESCENT]
-    level, typical = point.sizes[LEVEL] / 2, 0.05 * point.sizes[PULL]
+    level, typical = point.sizes[LEVEL] / 2, FREE_THRESHOLD * point.sizes[PULL]
     clear(descent)
     clear(face.radial)
     g, length, damping = -1, 0.0, _DAMPING * point.sizes[BEND]
@@ -124,7 +124,7 @@ def _linearise(
             pull += share * vectors[SCORES, j]
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)
-            norm += abs(share) * columns.norm[j]
+            norm += abs(share) * point.norms[j]
         allowed = tol * (threshold if threshold else typical * norm)
         if weight == 0 and ridge > 0:
             allowed = max(allowed, min(math.sqrt(ridge * part), math.sqrt(tol) * threshold))

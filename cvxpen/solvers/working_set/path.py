@@ -27,6 +27,7 @@ _NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
 _FAR = 1.2  # a gauge outside the working set that shows it to be badly wrong
 _ROUGH = 0.05  # the tolerance while it is
 _FIRST_GROUPS = 64
+_THIN = 0.03  # a density at which more columns cost less than another scan
 _HELD_ENTRIES = 2**20  # of the predictors of the lams in hand
 _FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
 _WORK_PER_CALL = 2**26  # entries times rounds between two looks at the clock and at Ctrl-C
@@ -87,7 +88,7 @@ class _Path:
         self.tols = np.full(len(lams), float(settings.tol))
         self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
-        if len(lams) > 1:
+        if len(lams) > 1 or problem.features.density < _THIN:
             self.wanted = max(self.wanted, min(problem.features.count // 32, 8 * _FIRST_GROUPS))
         self.stride, self.most_held = _STRIDES[0], max(_HELD_ENTRIES // len(problem.offset), 1)
 
@@ -125,8 +126,10 @@ class _Path:
         if not everything:
             scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
         judged = certify_points(self.restricted, evaluation, lams, scan.outside, self.settings.tol)
+        crowded = bool(np.count_nonzero(scan.gauges > 1) >= self.wanted)  # some violators must wait
         for k, x, outside, value, proof in zip(held.tolist(), points, scan.outside, *judged):
-            self._settle(k, x, outside, value, proof)
+            rough = crowded and outside > _FAR and self.stop == k + 1
+            self._settle(k, x, outside, value, proof, rough)
         if not self.finished:
             unsolved = [k for k in held.tolist() if k not in self.solved]
             # Going on is wasted while even the first lam in hand is far from its support.
@@ -134,11 +137,13 @@ class _Path:
             stop = self.stop if far else self._paced_stop(scan, len(support))
             self._regroup(scan, support, min(unsolved, default=self.stop), stop)
 
-    def _settle(self, k: int, x: Array, outside: float, value: float, proof: Certificate) -> None:
+    def _settle(
+        self, k: int, x: Array, outside: float, value: float, proof: Certificate, rough: bool
+    ) -> None:
         """Keep a point if it is certified or can get no better. Otherwise it is solved again."""
         if not proof.ok:
             tol = self.settings.tol
-            if outside > _FAR and self.stop == k + 1:
+            if rough:
                 self.tols[k] = max(tol, _ROUGH)
             elif self.tols[k] > tol or outside > 1:
                 self.tols[k] = min(self.tols[k], tol)

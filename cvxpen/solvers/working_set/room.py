@@ -32,12 +32,13 @@ class Room(NamedTuple):
 def make_room(problem: Restricted) -> tuple[Point, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
-    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 4, rows)
+    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 5, rows)
     local, sizes = by_row[:LOCAL_ROWS], np.empty(len(SIZES))
-    eta, change, first, second = by_row[LOCAL_ROWS:, :rows]
+    eta, stakes, change, first, second = by_row[LOCAL_ROWS:, :rows]
     lanes = padded_rows(LANES, rows, np.empty)
     lanes[:, rows:] = 0.0  # products with merged columns read the padding, which nothing writes
-    point = Point(by_coordinate[-1], eta, local, sizes, by_coordinate[-2], np.empty(groups))
+    (x, pull), norms = by_coordinate[-2:], problem.columns.norm.copy()
+    point = Point(x, eta, local, sizes, pull, np.empty(groups), stakes, norms)
     runs = rows // problem.columns.height
     # Neighbouring dense columns are seldom orthogonal, and are read fastest one at a time.
     apart = problem.loss.diagonal() and (runs > 1 or len(problem.columns.data) > 0)

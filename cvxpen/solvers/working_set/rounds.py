@@ -9,7 +9,7 @@ from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
 from cvxpen.solvers.working_set.line_search import advance
 from cvxpen.solvers.working_set.newton import FORCING, newton
 from cvxpen.solvers.working_set.room import SCORES, Room
-from cvxpen.solvers.working_set.sweeps import Aim, Manner, census, sweep
+from cvxpen.solvers.working_set.sweeps import Aim, Manner, sweep
 from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import RESIDUAL
@@ -82,7 +82,7 @@ def solve_lam(
         if finished or runaway or done >= task.rounds:
             return Report(done, finished, runaway, brisk)
 
-        turning, (active, entering) = _turning(penalty, point.x, lam), census(penalty, point)
+        active, entering, turning = _census(penalty, point, lam)
         thorough = turning > 0 and _is_worth_it(problem, turning, done, slow)
         # A group next to its kink can cut every such step short, so some go without those.
         slight = 1e-3 * (found.scale - point.sizes[LOSS]) * (slow > _PATIENCE // 3) * (done % 2)
@@ -98,7 +98,8 @@ def solve_lam(
             turns = min(2 + task.extra_turns + 2 * max(done - 1, 0), MOST_TURNS)
             turns = turns if turning and not thorough else 1
             aim = Aim(closeness * alone, FORCING * (not loss.quadratic()), brisk and alone)
-            manner = Manner(turns, factored, done < 3 and not close, done >= 3, aim)
+            guessing = done < 3 and not close
+            manner = Manner(active, entering, turns, factored, guessing, done >= 3, aim)
             brisk = sweep(columns, penalty, point, room, lam, manner)
             if advance(problem, point, room, lam, 1.0) == 1 and brisk:
                 first_kind = UNPENALISED
@@ -146,11 +147,18 @@ def _score(
 
 
 @inner
-def _turning(penalty: Separable, x: Array, lam: float) -> int:
-    """The number of non-zero coordinates, or zero if none of them is in a group."""
-    count, grouped = 0, False
-    for g in range(len(penalty.weight)):
+def _census(penalty: Separable, point: Point, lam: float) -> tuple[int, int, int]:
+    """The groups that are in; those at zero that are pulled in; and the coordinates that turn.
+
+    Those are all that are not zero, if any of them is in a group.
+    """
+    active = entering = coordinates = 0
+    grouped = False
+    for g in range(len(point.gauges)):
+        count = 0
         for j in range(penalty.starts[g], penalty.starts[g + 1]):
-            count += x[j] != 0
-            grouped |= x[j] != 0 and at(penalty.weight, g, lam) > 0
-    return count * grouped
+            count += point.x[j] != 0
+        active, entering = active + (count > 0), entering + (point.gauges[g] > 1 and count == 0)
+        coordinates += count
+        grouped |= count > 0 and at(penalty.weight, g, lam) > 0
+    return active, entering, coordinates * grouped

@@ -13,7 +13,7 @@ from cvxpen.solvers.working_set.quadratic import Quadratic, close_model, look, o
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
-from cvxpen.terms.points import LOSS, PULL, Point
+from cvxpen.terms.points import FREE_THRESHOLD, LOSS, PULL, Point
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Indices, soft
 
@@ -33,6 +33,8 @@ class Aim(NamedTuple):
 class Manner(NamedTuple):
     """How a round sweeps."""
 
+    active: int  # groups that are in
+    entering: int  # groups at zero that are pulled in
     turns: int  # the least number of sweeps
     factored: bool  # whether a Newton step with a factor will follow
     guessing: bool  # whether a group that looks to be out is taken out
@@ -71,21 +73,12 @@ def sweep(
 
 
 @inner
-def census(penalty: Separable, point: Point) -> tuple[int, int]:
-    """The number of groups that are in, and of those at zero that are pulled in."""
-    active = entering = 0
-    for g in range(len(point.gauges)):
-        inside = penalty.length(g, point.x) > 0
-        active, entering = active + inside, entering + (point.gauges[g] > 1 and not inside)
-    return active, entering
-
-
-@inner
 def _choose(
     model: Quadratic, penalty: Separable, point: Point, order: Indices, lam: float, manner: Manner
 ) -> tuple[Indices, int]:
     """The groups to sweep, and how many may come or go in a sweep that is the last."""
-    (active, entering), count, bar = census(penalty, point), 0, _NEAR if manner.aim.brisk else 1.0
+    active, entering = manner.active, manner.entering
+    count, bar = 0, _NEAR if manner.aim.brisk else 1.0
     # A near copy of a group that is in shares its error. Letting it in would only shift weight.
     for g in range(len(point.gauges) if manner.patient else 0):
         if at(penalty.weight, g, lam) > 0 and penalty.length(g, point.x) > 0:
@@ -112,7 +105,7 @@ def _sweep_once(
     manner: Manner,
 ) -> tuple[int, float, float]:
     """How many came or went, the largest move in thresholds, and Σ curvature × move²."""
-    x, typical = model.x, 0.05 * point.sizes[PULL]
+    x, typical = model.x, FREE_THRESHOLD * point.sizes[PULL]
     changes, worst, energy, last, owed = 0, 0.0, 0.0, len(x) - 1, 0.0
     for g in order:
         weight, length = at(penalty.weight, g, lam), penalty.length(g, x)
@@ -138,7 +131,7 @@ def _sweep_once(
                 owed = model.move(j, new, mean)
                 energy += curvature * owed * owed
                 # A ridge holds a group's length back, so its moves say little of its error.
-                threshold = 0.0 if tangent else l1 if l1 else typical * model.columns.norm[j]
+                threshold = 0.0 if tangent else l1 if l1 else typical * point.norms[j]
                 if curvature * abs(owed) > worst * threshold:
                     worst = curvature * abs(owed) / threshold
         # Were its columns orthogonal, this group would be out. Early on, that is a good guess.

@@ -10,8 +10,9 @@ from cvxpen.terms.vectors import Array
 # may read. A row may be longer than η, so that one loss can wrap another.
 RESIDUAL, CURVATURE, SPARE = range(3)
 LOCAL_ROWS = 3
-# No fit needs an η on a log scale to be this large throughout, so a larger one excuses no rounding.
-WIDEST = 100.0
+WIDEST = 100.0  # an η on a log scale that is larger than this excuses no rounding
+SATURATING = 0.1  # of `Loss.widest`: the loss may hardly feel a row that is further out
+FELT_MARGIN = 100.0  # a column's length counts in full unless the loss feels this much less of it
 
 
 class Loss(Protocol):
@@ -27,8 +28,8 @@ class Loss(Protocol):
     def diagonal(self) -> bool:
         """Whether ``local[CURVATURE]`` is the whole of ∇²F."""
 
-    def exponential(self) -> bool:
-        """Whether η is on a log scale, so that nothing in the data calls for a large one."""
+    def widest(self) -> float:
+        """The largest |η| that the data can call for: finite if η is on a log scale."""
 
     def expand(self, eta: Array, local: Array) -> float:
         """F(η). It leaves -∇F in ``local[RESIDUAL]``, and in ``local[CURVATURE]`` a diagonal that

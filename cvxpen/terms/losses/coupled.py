@@ -29,8 +29,8 @@ class Coupled(NamedTuple):
     def diagonal(self) -> bool:
         return False
 
-    def exponential(self) -> bool:
-        return self.loss.exponential()
+    def widest(self) -> float:
+        return self.loss.widest()
 
     def expand(self, eta: Array, local: Array) -> float:
         n, runs = len(self.offset), len(self.gram)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE, WIDEST
 from cvxpen.terms.losses.elementary import exp, log
 from cvxpen.terms.vectors import Array, Indices, copy
 
@@ -44,8 +44,8 @@ class Cox(NamedTuple):
     def diagonal(self) -> bool:
         return False
 
-    def exponential(self) -> bool:
-        return True
+    def widest(self) -> float:
+        return WIDEST
 
     def expand(self, eta: Array, local: Array) -> float:
         size, shares, mass, exposure = len(self.order), local[SPARE], self.mass, self.exposure

@@ -1,5 +1,6 @@
 """The Huber loss."""
 
+import math
 from typing import NamedTuple
 
 from cvxpen.terms.compiled import compiled
@@ -21,8 +22,8 @@ class Huber(NamedTuple):
     def diagonal(self) -> bool:
         return False
 
-    def exponential(self) -> bool:
-        return False
+    def widest(self) -> float:
+        return math.inf
 
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE, WIDEST
 from cvxpen.terms.losses.elementary import exp, log1p
 from cvxpen.terms.vectors import Array
 
@@ -24,8 +24,8 @@ class Logistic(NamedTuple):
     def diagonal(self) -> bool:
         return True
 
-    def exponential(self) -> bool:
-        return True
+    def widest(self) -> float:
+        return WIDEST
 
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0

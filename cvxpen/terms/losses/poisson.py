@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE, WIDEST
 from cvxpen.terms.losses.elementary import exp, small_expm1
 from cvxpen.terms.vectors import Array
 
@@ -25,8 +25,8 @@ class Poisson(NamedTuple):
     def diagonal(self) -> bool:
         return True
 
-    def exponential(self) -> bool:
-        return True
+    def widest(self) -> float:
+        return WIDEST
 
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxpen.terms.compiled import compiled
-from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE
+from cvxpen.terms.losses import CURVATURE, RESIDUAL, SPARE, WIDEST
 from cvxpen.terms.losses.elementary import exp, log1p
 from cvxpen.terms.vectors import Array, clear, copy
 
@@ -20,40 +20,51 @@ class Softmax(NamedTuple):
 
     weights: Array
     target: Array
-    top: Array  # with `others`, n entries to work in
-    others: Array
+    room: Array  # three rows of n entries to work in
+    odds: Array  # as long as η, likewise
 
     def quadratic(self) -> bool:
         return False
 
-    def normalise(self, eta: Array) -> None:
-        """Leave each row's largest η in `top`, and the odds against that class in `others`."""
-        top, others = self.top, self.others
-        copy(eta[: len(top)], top)
-        clear(others)
-        for first in range(len(top), len(eta), len(top)):
-            run = eta[first:]
-            for i in range(len(top)):
-                odds = exp(-abs(run[i] - top[i]))
-                others[i] = (others[i] + 1) * odds if run[i] > top[i] else others[i] + odds
-                top[i] = max(top[i], run[i])
-
     def diagonal(self) -> bool:
         return False
 
-    def exponential(self) -> bool:
-        return True
+    def widest(self) -> float:
+        return WIDEST
+
+    def normalise(self, eta: Array, odds: Array) -> None:
+        """Write each class's odds against the likeliest.
+
+        `room` is left with each row's largest η, and the sum of the other classes' odds.
+        """
+        top, others, best = self.room[0], self.room[1], self.room[2]
+        copy(eta[: len(top)], top)
+        for first in range(len(top), len(eta), len(top)):
+            run = eta[first:]
+            for i in range(len(top)):
+                top[i] = run[i] if run[i] > top[i] else top[i]
+        clear(others)
+        clear(best)
+        for first in range(0, len(eta), len(top)):
+            run, own = eta[first:], odds[first:]
+            for i in range(len(top)):
+                own[i] = exp(run[i] - top[i])
+            for i in range(len(top)):
+                others[i] += min(own[i], best[i])
+                best[i] = max(own[i], best[i])
 
     def expand(self, eta: Array, local: Array) -> float:
-        self.normalise(eta)
-        top, others, weights, total = self.top, self.others, self.weights, 0.0
+        self.normalise(eta, local[SPARE])
+        top, others, inverse = self.room[0], self.room[1], self.room[2]
+        weights, total = self.weights, 0.0
         for i in range(len(top)):
             total += weights[i] * log1p(others[i])
+            inverse[i] = 1 / (1 + others[i])
         for first in range(0, len(eta), len(top)):
             run, target, shares = eta[first:], self.target[first:], local[SPARE, first:]
             residual, curvature = local[RESIDUAL, first:], local[CURVATURE, first:]
             for i in range(len(top)):
-                shares[i] = share = exp(run[i] - top[i]) / (1 + others[i])
+                shares[i] = share = shares[i] * inverse[i]
                 # Summing the other classes keeps every digit when one is almost sure.
                 rest = share * others[i] if run[i] == top[i] else 1 - share
                 residual[i] = weights[i] * (target[i] * rest - (1 - target[i]) * share)
@@ -62,7 +73,7 @@ class Softmax(NamedTuple):
         return total
 
     def curve(self, local: Array, vector: Array, out: Array) -> None:
-        n = len(self.top)
+        n = self.room.shape[1]
         for i in range(n):  # the first run holds each row's mean until its own turn comes, last
             out[i] = local[SPARE, i] * vector[i]
         for first in range(n, len(vector), n):
@@ -80,18 +91,18 @@ class Softmax(NamedTuple):
         # It is a Kullback-Leibler divergence, which Σ_k y_k² / p_k - 1 bounds with no logarithm.
         if shrink >= 1:
             return 0.0
-        self.normalise(eta)
-        top, others, chi_squared = self.top, self.others, 0.0
+        self.normalise(eta, self.odds)
+        top, others, chi_squared = self.room[0], self.room[1], 0.0
         for first in range(0, len(eta), len(top)):
-            run, target = eta[first:], self.target[first:]
+            run, target, odds = eta[first:], self.target[first:], self.odds[first:]
             for i in range(len(top)):
-                inverse = (1 + others[i]) * exp(min(top[i] - run[i], 600.0)) - 1
+                inverse = (1 + others[i]) / max(odds[i], 1e-260) - 1
                 against, share = others[i] if run[i] == top[i] else inverse, target[i]
                 chi_squared += self.weights[i] * share * (share * against + (share - 1))
         return (1 - shrink) * min(value, (1 - shrink) * chi_squared)
 
     def margins(self) -> sp.sparray:
         size, rows = len(self.target), sp.eye_array(len(self.target), format="csr")
-        seen, n = np.flatnonzero(self.weights * self.target > 0), len(self.top)
+        seen, n = np.flatnonzero(self.weights * self.target > 0), self.room.shape[1]
         rivals = (seen + np.arange(n, size, n)[:, None]) % size
         return rows[np.tile(seen, len(rivals))] - rows[rivals.ravel()]

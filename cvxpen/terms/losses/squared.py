@@ -1,5 +1,6 @@
 """The gaussian loss."""
 
+import math
 from typing import NamedTuple
 
 from cvxpen.terms.compiled import compiled
@@ -20,8 +21,8 @@ class Squared(NamedTuple):
     def diagonal(self) -> bool:
         return True
 
-    def exponential(self) -> bool:
-        return False
+    def widest(self) -> float:
+        return math.inf
 
     def expand(self, eta: Array, local: Array) -> float:
         total = 0.0

@@ -73,6 +73,10 @@ class PairFeatures(ABC):
     def tiles(self) -> Tiles:
         return Tiles(self.variates, self.pairs)
 
+    @property
+    def density(self) -> float:
+        return 1.0
+
     def required(self, lam: float) -> Indices:
         return np.arange(int(self.intercept))
 
