@@ -54,25 +54,27 @@ def certify_cones(program: ConeProgram, x: Array, s: Array, z: Array, tol: float
     reach = np.abs(z).max(initial=0.0) + _FLOOR * value / size
     terms = abs(P) @ (np.abs(x) + _FLOOR * size) + np.abs(q) + program.widths() * reach
     dual = (np.abs(curvature + q + A.T @ z) / np.where(terms > 0, terms, 1.0)).max(initial=0.0)
-    dual = max(dual, _outside(z, dims, dual=True) / reach, EPS) * _leverage(magnitudes, dims)
+    dual = max(dual, _outside(z, dims, dual=True) / reach, EPS) * _leverage(program)
     scale = max(x @ curvature / 2 + abs(q @ x), _FLOOR * value)
     complementarity = abs(x @ curvature + q @ x + b @ z) / scale
     residual = float(np.max([primal, dual, complementarity]))
     return Certificate(None, math.inf if math.isnan(residual) else residual, tol, float(scale))
 
 
-def _leverage(magnitudes: sp.sparray, dims: Any) -> float:
+def _leverage(program: ConeProgram) -> float:
     """How much wild entries can magnify an error in the multipliers.
 
-    One in an inequality or an exponential cone stops pushing back once its row has slack, so the
-    solution can be far from a point whose residuals look tiny next to that entry.
+    Unless it is squared, one stops pushing back once its row has slack. The solution can then be
+    far from a point whose residuals look tiny next to that entry.
     """
-    if not magnitudes.data.max(initial=0.0) > _SPREAD:
+    entries, dims = abs(program.A).tocoo(), program.dims
+    if not entries.data.max(initial=0.0) > _SPREAD:
         return 1.0
-    entries, first = magnitudes.tocoo(), dims.zero + dims.nonneg
-    stiff = (entries.row < dims.zero) | ((first <= entries.row) & (entries.row < first + sum(dims.soc)))
-    tame = _SPREAD * np.maximum(usual_sizes(entries), 1.0)
-    np.maximum.at(tame, entries.col[stiff], entries.data[stiff])
+    squared, first = entries @ program.P.diagonal() > 0, dims.zero + dims.nonneg
+    squared[dims.zero :] = False
+    squared[first : first + sum(dims.soc)] = True
+    tame, harmless = _SPREAD * np.maximum(usual_sizes(entries), 1.0), squared[entries.row]
+    np.maximum.at(tame, entries.col[harmless], entries.data[harmless])
     return max(float((entries.data / tame[entries.col]).max()), 1.0)
 
 

@@ -21,6 +21,7 @@ from cvxpen.solvers.settings import Settings
 from cvxpen.terms.garbage import uncollected
 from cvxpen.terms.vectors import Array
 
+_LOST = 1e-2  # a relative gap that more than rounding must have caused
 SOLVERS = ("auto", "fast", "conic")
 
 
@@ -60,9 +61,8 @@ class Compiled:
             return solution
         certificate = solution.certificate
         reachable = not replace(certificate, tol=max(certificate.tol, CONIC_REACH)).ok
-        if not (
-            certificate.gap is None or (reachable and isinstance(self.program, CompositeProgram))
-        ):
+        lost = certificate.gap is None or not replace(certificate, tol=_LOST).ok
+        if not (lost or (reachable and isinstance(self.program, CompositeProgram))):
             return solution
         conic = self._conic.solve(np.array([lam]), replace(settings, progress=None))[0]
         refused = not conic.certificate.ok or refutes(solution, conic, sense(self.problem))

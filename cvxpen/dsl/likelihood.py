@@ -40,7 +40,10 @@ class PartialLikelihood(Convex):
         # A variable of its own keeps the data matrix from being repeated in every cone.
         own, running = cp.Variable(size), cp.Variable(size)
         opening, later = np.unique(sets.opening), np.setdiff1d(np.arange(size), sets.opening)
-        cones = [own == eta[sets.order], running[opening] >= (own + np.log(weights))[opening]]
+        cones = [
+            own == eta[sets.order] + cp.Variable()
+        ]  # a shift, against which to centre the data
+        cones.append(running[opening] >= (own + np.log(weights))[opening])
         if len(later):
             cones += _log_add(running[later], running[later - 1], (own + np.log(weights))[later])
 

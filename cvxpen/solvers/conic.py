@@ -17,6 +17,7 @@ from cvxpen.certificates.cones import (
     proves_infeasible,
     proves_unbounded,
 )
+from cvxpen.solvers.cone_centring import centred
 from cvxpen.solvers.settings import Settings
 from cvxpen.terms.vectors import Array
 
@@ -51,6 +52,7 @@ def solve_cones(
 ) -> ConeSolution:
     """The first certified attempt, or else the best. `cones` are Clarabel's own objects."""
     attempts: list[ConeSolution] = []
+    program, change = centred(program)
     for solver, size, value, cautious in _attempts(program, solvers):
         P, q, A, b, dims = program
         scaled = ConeProgram(P * (size**2 / value), q * (size / value), A, b / size, dims)
@@ -61,7 +63,7 @@ def solve_cones(
         x, s, z = size * raw.x, size * raw.s, value / size * raw.z
         with np.errstate(all="ignore"):
             certificate = certify_cones(program, x, s, z, settings.tol)
-        found = ConeSolution(x, z, certificate, solver, raw.iterations)
+        found = ConeSolution(change @ x, z, certificate, solver, raw.iterations)
         if raw.infeasible and proves_infeasible(program, z):
             return found._replace(proof="infeasible")
         if raw.unbounded and proves_unbounded(program, x, s):

@@ -21,7 +21,7 @@ from cvxpen.terms.vectors import EPS, Array
 
 _WHOLE = 250  # coordinates: up to this many, a working set saves nothing
 _PATIENCE = 2000  # iterations between two looks at the certificate
-_PUSH = 1e3
+_PUSH = 1e3  # a factor on the coefficients of wild columns
 _MOST_ROUNDS = 200
 _MOST_FAILURES = 4  # rounds in a row without progress; one that runs out of patience counts twice
 
@@ -80,22 +80,7 @@ def solve(
             if best.audit.certificate.ok:
                 break
             best = _descend(best, algorithm, settings)
-            if not best.audit.certificate.ok:
-                best = _past_outliers(best, algorithm, settings)
     return best
-
-
-def _past_outliers(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:
-    """Try again with any rows of wild entries pushed right out of the loss's reach.
-
-    Newton's steps move such a row by about one each, and until it is gone it holds its columns.
-    """
-    point, smooth = solved.audit.point, solved.audit.problem.smooth
-    if not (smooth and (wild := point.norms < smooth.norms).any()):
-        return solved
-    start = settled(point.problem.near(point.x * np.where(wild, _PUSH, 1.0)))
-    again = _descend(solved._replace(audit=Audit(start, settings.tol)), algorithm, settings)
-    return again if again.audit.certificate.ok else solved
 
 
 def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved:
@@ -103,7 +88,10 @@ def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved
     problem, count, name = audit.problem, solved.iterations, solved.algorithm
     working, last, failures = np.zeros(problem.size, bool), solved.working, 0
     damping = 1e-2 if last is None else 1e-6  # a warm start is near enough for Newton's method
+    pushed = False
     for _ in range(_MOST_ROUNDS):
+        if failures >= _MOST_FAILURES and not pushed and (past := _past_outliers(audit.point)):
+            audit, failures, pushed = Audit(past, settings.tol), 0, True
         allowed = min(_PATIENCE, (settings.max_iter or math.inf) - count)
         if (
             audit.certificate.ok
@@ -131,6 +119,17 @@ def _descend(solved: Solved, algorithm: Algorithm, settings: Settings) -> Solved
         if _error(audit.certificate) <= _error(best.certificate) or audit.certificate.ok:
             best, name = audit, algorithm.name
     return Solved(best, name, count, working)
+
+
+def _past_outliers(point: Point) -> Point | None:
+    """The point with its rows of wild entries pushed right out of the loss's reach, if it has any.
+
+    Newton's steps move such a row by about one each, and until it is gone it holds its columns.
+    """
+    smooth = point.problem.smooth
+    if not (smooth and (wild := point.norms < smooth.norms).any()):
+        return None
+    return settled(point.problem.near(point.x * np.where(wild, _PUSH, 1.0)))
 
 
 def _error(certificate: Certificate) -> float:
@@ -185,7 +184,7 @@ def _searched(point: Point, working: Mask, model: Model, step: Step) -> tuple[Po
         allowed = 0.9 * d @ model.hessian.times(d) - before.residual @ change
         for f, rows in problem.squares:
             allowed -= f.value(rows.matrix @ (x - point.x))
-        while length > 1e-12:
+        while length > 1e-60:  # a saturated row of wild entries can be a wall very near by
             value = problem.smooth.expand(before.eta + length * change).value
             if value <= before.value * (1 + 1e-13) + length * allowed:
                 break

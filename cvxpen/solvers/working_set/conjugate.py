@@ -9,7 +9,7 @@ import math
 from cvxpen.solvers.working_set.cholesky import Factor
 from cvxpen.solvers.working_set.face import Face, bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
-from cvxpen.solvers.working_set.preconditioner import factor_cost, is_cheap, iteration_cost
+from cvxpen.solvers.working_set.preconditioner import is_cheap, is_overdue, iteration_cost
 from cvxpen.solvers.working_set.room import (
     DESCENT,
     INVERSE,
@@ -54,7 +54,7 @@ def find_step(
     if not factored:
         _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
     count, previous = len(keys), math.inf
-    cost, price = iteration_cost(work, len(change)), factor_cost(count, work, len(change))
+    cost = iteration_cost(work, len(change))
     usual = 1 if factored or struggling or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
         if factored:
@@ -80,7 +80,7 @@ def find_step(
         if factored or done % 4 == 0 or count == 1:
             if excess(keys, vectors) <= goal:
                 return True
-            overdue = count <= len(factor.keys) and factor.debt[0] > price
+            overdue = count <= len(factor.keys) and is_overdue(factor, face, count, work)
             # Once the step leaves the face, the system that it solves is about to change.
             heeded = factored or done >= _BLIND_ITERATIONS
             if overdue or (heeded and first_breakpoint(point.x, vectors) < 1):

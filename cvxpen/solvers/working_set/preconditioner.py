@@ -41,10 +41,16 @@ def is_cheap(count: int, work: float) -> bool:
 
 
 @inner
+def is_overdue(factor: Factor, face: Face, count: int, work: float) -> bool:
+    """Whether the debt would have paid for a fresh factor."""
+    return factor.debt[0] > factor_cost(count, work, face.merged.shape[1])
+
+
+@inner
 def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) -> bool:
     """Drop the rows of unknowns that left, and queue the new. False if a factor does not pay."""
     count, rows = len(keys), face.merged.shape[1]
-    overdue = factor.debt[0] > factor_cost(count, work, rows)
+    overdue = is_overdue(factor, face, count, work)
     if overdue:
         factor.state[SIZE], factor.debt[0] = 0, 0.0
         factor.state[STUBBORN] = not is_cheap(count, work)
