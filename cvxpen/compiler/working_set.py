@@ -14,7 +14,8 @@ from cvxpen.compiler.program import CONIC_REACH, Entries, Program, Solution, Val
 from cvxpen.errors import NoOptimumError
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.lam_max import Onset, find_onset
-from cvxpen.solvers.working_set.path import Solved, Start, solve_path
+from cvxpen.solvers.working_set.path import Start, solve_path
+from cvxpen.solvers.working_set.schedule import Solved
 from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression
 from cvxpen.terms.vectors import Array, Indices
@@ -50,12 +51,12 @@ class WorkingSetProgram(Program):
         """The groups with a free coordinate or a fixed l1; None if the onset cannot be found."""
         return np.empty(0, np.intp)
 
-    def prepared(self, count: int) -> Regression:
-        """The regression, or one with the same objective that is quicker for `count` lams."""
-        return self.regression
+    def prepared(self, lams: Array) -> tuple[Regression, Array]:
+        """The regression and these lams, or others with the same objectives that are quicker."""
+        return self.regression, lams
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
-        solved = solve_path(self.prepared(len(lams)), lams, settings)
+        solved = solve_path(*self.prepared(lams), settings)
         self._refuse_escape(solved[-1], lams[-1])
         return self.solutions(solved, lams, settings)
 

@@ -120,6 +120,12 @@ class Separable(NamedTuple):
         """Which coordinates neither a norm nor a ridge acts on."""
         return ~self.kinked(lam) & (_weights_at(self.ridge, lam) == 0)
 
+    def with_norms_moving(self) -> "Separable":
+        """The penalty that at lam = 1 is this one at lam = 0, and whose norms scale with lam."""
+        moving, fixed = np.array([[0.0, 1.0], [0.0, 0.0]]), np.array([1.0, 0.0])
+        norms = self.weight @ moving, self.l1 @ moving
+        return Separable(self.starts, *norms, self.ridge * fixed, self.tilt * fixed, *self[5:])
+
     def part(self, groups: Indices) -> tuple[Indices, "Separable"]:
         """The coordinates of some groups, and the penalty on those alone."""
         kept, starts = groups, np.arange(len(groups) + 1)

@@ -14,7 +14,8 @@ from cvxpen.compiler.program import Entries, Program, Solution, Values
 from cvxpen.compiler.reading import Reading
 from cvxpen.dsl.pairs import HierarchyNorm
 from cvxpen.solvers.settings import Settings
-from cvxpen.solvers.working_set.path import Solved, Start
+from cvxpen.solvers.working_set.path import Start
+from cvxpen.solvers.working_set.schedule import Solved
 from cvxpen.terms.pairs.hierarchy import HierarchyFeatures, Products
 from cvxpen.terms.pairs.variates import ONES
 from cvxpen.terms.vectors import Array, Indices

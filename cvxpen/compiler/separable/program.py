@@ -1,5 +1,6 @@
 """A loss and a separable penalty on listed columns, as a program."""
 
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
@@ -64,18 +65,20 @@ class SeparableProgram(WorkingSetProgram):
             return [outcome] * len(lams)
         return super().solve(lams, settings)
 
-    def prepared(self, count: int) -> Regression:
-        loss, design = self.regression.loss, self.design
-        n, p = design.n, design.edges[-1]
+    def prepared(self, lams: Array) -> tuple[Regression, Array]:
+        loss, design, penalty = self.regression.loss, self.design, self.penalty
+        n, p, count = design.n, design.edges[-1], len(lams)
         # One product X'X costs about as much as p / 30 lams do on the data themselves.
         worthwhile = n >= 2 * p and n * p * count >= 2**16 and p <= 100 + 30 * count
         if isinstance(loss, Squared) and design.density == 1 and worthwhile:
             self._short = self._short or compress(design, loss)
-        if small := self._short:
-            return Regression(
-                small[1], np.zeros(len(small[1].target)), ListedFeatures(small[0], self.penalty)
-            )
-        return self.regression
+        if self._short:
+            design, loss = self._short
+            return Regression(loss, 0 * loss.target, ListedFeatures(design, penalty)), lams
+        if p > 2 * n and not lams.any():  # so that the solver can step down to fixed weights too
+            features = ListedFeatures(design, penalty.with_norms_moving())
+            return replace(self.regression, features=features), lams + 1
+        return self.regression, lams
 
     def loose_groups(self) -> Indices | None:
         penalty = self.penalty

@@ -78,5 +78,5 @@ def carry(factor: Factor, renumbered: Indices, capacity: int) -> Factor:
         factor = factor._replace(packed=packed, keys=keys, scratch=np.zeros((LANES, capacity)))
     if size:
         keys = factor.keys[:size]
-        keys[:] = np.where(keys < 0, -1, renumbered[keys])
+        keys[:] = np.append(renumbered, -1)[keys]
     return factor

@@ -3,45 +3,30 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.certificates.certificate import Certificate
 from cvxpen.certificates.gap import certify_points
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.cholesky import Factor, carry, empty_factor
-from cvxpen.solvers.working_set.descent import BLANK, SOLVED, STARTED, Run, descend
+from cvxpen.solvers.working_set.descent import BLANK, SOLVED, Run, descend
 from cvxpen.solvers.working_set.forecast import HISTORY
 from cvxpen.solvers.working_set.room import make_room
+from cvxpen.solvers.working_set.schedule import FAR, ROUNDS, Schedule, Solved, stepping_stones
 from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import Regression, Restricted, Scan
 from cvxpen.terms.vectors import Array, Indices, distinct
 
-_ROUNDS = 1000  # allowed for each lam by default
-_ATTEMPTS = 200  # working sets tried for each lam
 _SMALL = 2**15  # entries of a design that is not worth screening
 _STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
 _LONGEST_RUN = 32
 _NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
-_FAR = 1.2  # a gauge outside the working set that shows it to be badly wrong
-_ROUGH = 0.05  # the tolerance while it is
+_LOST = 3.0  # a gauge outside a working set that leaves a long way to go
 _FIRST_GROUPS = 64
 _THIN = 0.03  # a density at which more columns cost less than another scan
 _HELD_ENTRIES = 2**20  # of the predictors of the lams in hand
 _FACTOR_ROWS = 2048  # a factor may always be this large; beyond, no larger than the columns
 _WORK_PER_CALL = 2**26  # entries times rounds between two looks at the clock and at Ctrl-C
-
-
-class Solved(NamedTuple):
-    """A point, zero but for `values` at the `coordinates` of `groups`, and what is proved of it."""
-
-    groups: Indices
-    coordinates: Indices
-    values: Array
-    objective: float
-    certificate: Certificate
-    iterations: int
 
 
 @dataclass(frozen=True)
@@ -56,19 +41,21 @@ def solve_path(
     problem: Regression, lams: Array, settings: Settings, start: Start | None = None
 ) -> list[Solved]:
     """Solve at each lam, which is quickest from the largest down."""
-    path = _Path(problem, lams, settings, start)
-    while not path.finished:
-        before = len(path.solved)
+    path = _Path(problem, Schedule(lams, settings), start)
+    while not path.schedule.finished:
+        before = path.schedule.answered
         path.advance()
         if settings.progress:
-            settings.progress(len(path.solved) - before)
-    return [path.solved[k] for k in range(len(lams))]
+            settings.progress(path.schedule.answered - before)
+        if start is None and (stones := path.detour()) is not None:
+            path = _Path(problem, Schedule(lams, settings, stones), None)
+    return path.schedule.answers()
 
 
 def solve_restricted(problem: Restricted, lam: float, tol: float) -> Array:
     """The solution on one fixed working set."""
     points = np.zeros((1, len(problem.penalty.l1)))
-    run = Run(np.array([lam]), points, np.array([BLANK]), np.array([_ROUNDS]), np.array([tol]))
+    run = Run(np.array([lam]), points, np.array([BLANK]), np.array([ROUNDS]), np.array([tol]))
     _finish(problem, run, _carry_factors((), np.empty(0, np.intp), problem, lam), Settings())
     return points[0]
 
@@ -76,19 +63,13 @@ def solve_restricted(problem: Restricted, lam: float, tol: float) -> Array:
 class _Path:
     """The lams from `first` to `stop` are in hand, with their points on the working set."""
 
-    def __init__(
-        self, problem: Regression, lams: Array, settings: Settings, start: Start | None
-    ) -> None:
-        self.problem, self.lams, self.settings = problem, lams, settings
-        self.solved: dict[int, Solved] = {}
-        self.allowed = settings.max_iter or _ROUNDS
-        self.stages = np.full(len(lams), BLANK)
-        self.rounds = np.full(len(lams), self.allowed)
-        self.attempts = [0] * len(lams)
-        self.tols = np.full(len(lams), float(settings.tol))
+    def __init__(self, problem: Regression, schedule: Schedule, start: Start | None) -> None:
+        self.problem, self.schedule = problem, schedule
+        self.lams, self.settings = schedule.lams, schedule.settings
+        self.misses: list[float] = []  # the largest gauge outside each working set so far
         self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
-        if len(lams) > 1 or problem.features.density < _THIN:
+        if len(self.lams) > 1 or problem.features.density < _THIN:
             self.wanted = max(self.wanted, min(problem.features.count // 32, 8 * _FIRST_GROUPS))
         self.stride, self.most_held = _STRIDES[0], max(_HELD_ENTRIES // len(problem.offset), 1)
 
@@ -105,17 +86,12 @@ class _Path:
     def required(self) -> Indices:
         return self.problem.features.required(self.lams.max())
 
-    @property
-    def finished(self) -> bool:
-        return len(self.solved) == len(self.lams)
-
     def advance(self) -> None:
         """Solve the lams in hand, keep the certified ones, and choose what to work on next."""
-        rows = slice(self.first, self.stop)
-        progress = self.stages[rows], self.rounds[rows], self.tols[rows]
-        run = Run(self.lams[rows], self.points, *progress)
+        schedule, solved = self.schedule, self.schedule.solved
+        run = schedule.run(slice(self.first, self.stop), self.points)
         _finish(self.restricted, run, self.factors, self.settings)
-        held = np.array([k for k in range(self.first, self.stop) if k not in self.solved])
+        held = np.array([k for k in range(self.first, self.stop) if k not in solved])
         lams, points = self.lams[held], self.points[held - self.first]
         everything = len(self.groups) == self.problem.features.count
         support = self.groups if everything else self._support(held[0] - self.first)
@@ -126,37 +102,34 @@ class _Path:
         if not everything:
             scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])
         judged = certify_points(self.restricted, evaluation, lams, scan.outside, self.settings.tol)
-        crowded = bool(np.count_nonzero(scan.gauges > 1) >= self.wanted)  # some violators must wait
+        self.misses.append(scan.outside[0])
+        waiting = np.count_nonzero(scan.gauges > 1) >= self.wanted  # not all violators can enter
         for k, x, outside, value, proof in zip(held.tolist(), points, scan.outside, *judged):
-            rough = crowded and outside > _FAR and self.stop == k + 1
-            self._settle(k, x, outside, value, proof, rough)
-        if not self.finished:
-            unsolved = [k for k in held.tolist() if k not in self.solved]
-            # Going on is wasted while even the first lam in hand is far from its support.
-            far = len(unsolved) == len(held) and scan.outside[0] > _FAR
-            stop = self.stop if far else self._paced_stop(scan, len(support))
-            self._regroup(scan, support, min(unsolved, default=self.stop), stop)
+            rough = bool(waiting and outside > FAR and self.stop == k + 1)
+            if proof.ok or not schedule.retries(k, outside, rough):
+                used = schedule.allowed - int(schedule.rounds[k])
+                solved[k] = Solved(self.groups, self.coordinates, x, float(value), proof, used)
+        if schedule.finished:
+            return
+        unsolved = [k for k in held.tolist() if k not in solved]
+        # Going on is wasted while even the first lam in hand is far from its support.
+        far = len(unsolved) == len(held) and scan.outside[0] > FAR
+        stop = self.stop if far else self._paced_stop(scan, len(support))
+        self._regroup(scan, support, min(unsolved, default=self.stop), stop)
 
-    def _settle(
-        self, k: int, x: Array, outside: float, value: float, proof: Certificate, rough: bool
-    ) -> None:
-        """Keep a point if it is certified or can get no better. Otherwise it is solved again."""
-        if not proof.ok:
-            tol = self.settings.tol
-            if rough:
-                self.tols[k] = max(tol, _ROUGH)
-            elif self.tols[k] > tol or outside > 1:
-                self.tols[k] = min(self.tols[k], tol)
-            else:
-                self.tols[k] /= 100  # the working set was right, so the solver stopped too soon
-            hopeless = outside <= 1 and self.tols[k] < 1e-5 * tol
-            self.attempts[k] += 1
-            hopeless |= self.attempts[k] > _ATTEMPTS
-            if self.rounds[k] and self.settings.time_left and not hopeless:
-                self.stages[k] = STARTED
-                return
-        used = self.allowed - int(self.rounds[k])
-        self.solved[k] = Solved(self.groups, self.coordinates, x, float(value), proof, used)
+    def detour(self) -> Array | None:
+        """Stepping stones, if the leap from nothing to the first lam is saturating a wide model.
+
+        It would let in many groups that must then leave one at a time. A ridge prevents that.
+        """
+        schedule, lam, rows = self.schedule, self.lams[0], len(self.problem.offset)
+        leaping = lam > 0 and not (schedule.solved or schedule.stones or self.settings.max_iter)
+        if not (leaping and self.misses[-1] > _LOST and self.problem.features.size > 2 * rows):
+            return None
+        penalty, x = self.restricted.penalty, self.points[0]
+        unknowns = math.sqrt(len(penalty.groups_of(x.nonzero()[0])) * np.count_nonzero(x))
+        ridged = x**2 @ penalty.ridge @ (1.0, lam) > 0.1 * penalty.values(x, lam)[0]
+        return None if ridged or unknowns <= rows / 2 else stepping_stones(lam, self.misses[0])
 
     def _next_stop(self) -> int:
         ahead = self.lams[self.stop : self.stop + min(_LONGEST_RUN, self.most_held)]
@@ -198,7 +171,7 @@ class _Path:
         first = max(unsolved - HISTORY, self.first)
         self.points, self.first = self.points[first - self.first :], first
         near, again = scan.groups[scan.gauges > _NEAR], unsolved < self.stop
-        kept = self.groups if again and scan.outside.max() > _FAR else kept
+        kept = self.groups if again and scan.outside.max() > FAR else kept
         growth = 1.5 if again and len(near) == self.wanted else 1.0  # a full list left some out
         self.wanted = int(growth * self.wanted)
         groups = distinct(np.concatenate([self.required, kept, near]))
