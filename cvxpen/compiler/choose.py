@@ -160,8 +160,8 @@ class _Recompiled(Program):
         solution = program.solve(np.zeros(1), settings)[0]
         return replace(solution, duals=program.duals(solution, 0.0))
 
-    def grid_start(self) -> float | None:
-        return search_start(self)
+    def grid_start(self, settings: Settings) -> float | None:
+        return search_start(self, settings)
 
     def certify(self, values: Values, lam: float, settings: Settings) -> Certificate:
         return self._at(lam).certify(values, 0.0, settings)

@@ -108,10 +108,12 @@ class ConicProgram(Program):
     def lam_max(self) -> float | None:
         return self.structure.lam_max() if self.structure else None
 
-    def grid_start(self) -> float | None:
+    def grid_start(self, settings: Settings) -> float | None:
         if not self.size.solvers():  # before the data are read for a grid that is of no use
             raise self.size.refusal()
-        return self.structure.grid_start() if self.structure else search_start(self)
+        return (
+            self.structure.grid_start(settings) if self.structure else search_start(self, settings)
+        )
 
     def balance(self, solution: Solution, variable: cp.Variable, lam: float) -> Balance | None:
         return self.structure.balance(solution, variable, lam) if self.structure else None

@@ -14,15 +14,19 @@ _NOISE = 1e-3  # relative differences below this may be the solver's own
 _REACH = 12  # powers of ten on either side of one
 
 
-def search_start(program: Program) -> float | None:
+def search_start(program: Program, settings: Settings) -> float | None:
     """The least lam, to within a tenth, beyond which the solution hardly moves. Found by solving.
 
-    It is zero if the solution never moves, and None if there is no solution.
+    It is zero if the solution never moves, and None if there is no solution. Of the
+    settings, only the time counts: once that is up, no lam can be solved, and any start will do.
     """
+    timed = Settings(max_time=settings.max_time, started=settings.started)
 
     @cache
     def solved(power: float) -> Mapping[int, Entries]:
-        return program.solve(np.array([10.0**power]), Settings())[0].primal
+        if power and not timed.time_left:
+            return solved(0)
+        return program.solve(np.array([10.0**power]), timed)[0].primal
 
     def apart(low: float, high: float) -> Array:
         return _distances(solved(low), solved(high))

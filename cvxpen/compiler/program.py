@@ -110,7 +110,7 @@ class Program(ABC):
         """The least lam from which the solution stays the same, or None if that is unknown."""
         return None
 
-    def grid_start(self) -> float | None:
+    def grid_start(self, settings: Settings) -> float | None:
         """Where a path should start: at `lam_max`, or if that is infinite, at heavy shrinkage."""
         return self.lam_max()
 

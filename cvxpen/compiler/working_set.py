@@ -137,7 +137,7 @@ class WorkingSetProgram(Program):
     def lam_max(self) -> float | None:
         return self._onset and self._onset.lam_max
 
-    def grid_start(self) -> float | None:
+    def grid_start(self, settings: Settings) -> float | None:
         return self._onset and self._onset.start
 
     @cached_property

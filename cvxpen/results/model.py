@@ -93,9 +93,9 @@ class Model(Generic[FitType]):
         """
         settings, relax = Settings(tol, max_iter, max_time), read_number(relax, "relax", high=1)
         compiled = self._compile(solver)
-        lams = (
-            self._grid(compiled.program, n_lams, lam_min_ratio) if lams is None else read_lams(lams)
-        )
+        if lams is None:
+            lams = self._grid(compiled.program, n_lams, lam_min_ratio, settings)
+        lams = read_lams(lams)
         with progress_bar(progress, len(lams) * (2 if relax else 1), "lam") as advance:
             settings = replace(settings, progress=advance)
             solutions = list(map(self._required, compiled.solve(lams, settings), lams.tolist()))
@@ -243,7 +243,7 @@ class Model(Generic[FitType]):
             raise ValueError(f"{self.method} has no argument {name} for grid to vary.") from None
 
     def _default_lams(self, count: int, ratio: float | None) -> Array:
-        return self._grid(self._compile("auto").program, count, ratio)
+        return self._grid(self._compile("auto").program, count, ratio, Settings())
 
     def _compile(self, solver: str) -> Compiled:
         return compile_problem(self.problem, self.lam, solver)
@@ -253,7 +253,7 @@ class Model(Generic[FitType]):
             raise ValueError("lam is not set. Pass lam=..., or choose it with path() or cv().")
         return read_number(self.lam.value if lam is None else lam, "lam")
 
-    def _grid(self, program: Program, count: int, ratio: float | None) -> Array:
+    def _grid(self, program: Program, count: int, ratio: float | None, settings: Settings) -> Array:
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"n_lams must be a positive integer, but it is {count!r}.")
         ratio = (
@@ -261,7 +261,7 @@ class Model(Generic[FitType]):
             if ratio is None
             else read_number(ratio, "lam_min_ratio", 1e-300, 1)
         )
-        start = program.grid_start()
+        start = program.grid_start(settings)
         if start is None:
             raise ValueError("lam_max is not known for this penalty, so pass the lams yourself.")
         # Where nothing can enter, every lam gives the same fit, and any grid will do.

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cvxpen
+from cvxpen.compiler.conic import ConicProgram
 
 
 def fused(b):
@@ -176,3 +177,18 @@ def test_at_lam_zero_the_fit_is_least_squares(penalty):
     X, y = data()
     fit = cvxpen.regression(X, y, penalty=penalty, lam=0).solve(solver="fast", tol=1e-12)
     assert_allclose(fit.coef, np.linalg.lstsq(X - X.mean(axis=0), y)[0], atol=1e-5)
+
+
+def test_max_time_also_stops_the_search_for_a_grid(monkeypatch):
+    rng, lams, solve = np.random.default_rng(0), [], ConicProgram.solve
+    X, y = rng.standard_normal((30, 5)), rng.standard_normal(30)
+
+    def spy(self, tried, settings):
+        lams.extend(tried)
+        return solve(self, tried, settings)
+
+    monkeypatch.setattr(ConicProgram, "solve", spy)
+    model = cvxpen.regression(X, y, penalty=lambda b: cp.pnorm(b, 3))
+    with pytest.warns(cvxpen.ConvergenceWarning, match="max_time"):
+        assert len(model.path(n_lams=3, max_time=0)) == 3
+    assert len(lams) == 1 + 3

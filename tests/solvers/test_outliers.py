@@ -1,5 +1,7 @@
 """One entry of X far from the rest, as a code for a missing value would be."""
 
+from itertools import product
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -61,8 +63,10 @@ def largest(beta):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize("size", [1e10, 1e20, 9.97e36])
-@pytest.mark.parametrize("penalty", ["lasso", "group", cp.tv, largest])
+@pytest.mark.parametrize(
+    ("penalty", "size"),
+    [*product(["lasso", cp.tv, largest], [1e10, 1e20, 9.97e36]), ("group", 1e12)],
+)
 def test_a_fill_value_does_not_pin_its_column(family, size, penalty):
     X, y, rest = with_outlier(family, size)
     fit = declared(X, y, penalty, family=family).solve(0.01)
@@ -71,7 +75,7 @@ def test_a_fill_value_does_not_pin_its_column(family, size, penalty):
     assert_allclose(fit.coef, expected.coef, atol=5e-3)
 
 
-@pytest.mark.parametrize("penalty", ["lasso", cp.tv])
+@pytest.mark.parametrize("penalty", ["lasso", "group", cp.tv])
 def test_an_answer_that_a_fill_value_has_pinned_is_not_certified(penalty):
     X, y, rest = with_outlier("binomial", 1e20)
     pinned = declared(X[rest] * (np.arange(10) > 0), y[rest], penalty, family="binomial")

@@ -197,9 +197,9 @@ class CompositeProgram(Program):
     def lam_max(self) -> float | None:
         return self._lam_max
 
-    def grid_start(self) -> float | None:
+    def grid_start(self, settings: Settings) -> float | None:
         known = self._lam_max
-        return search_start(self) if known is None or known == math.inf else known
+        return search_start(self, settings) if known is None or known == math.inf else known
 
     @cached_property
     def _lam_max(self) -> float | None:

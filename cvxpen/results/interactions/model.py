@@ -145,7 +145,11 @@ class InteractionModel(Model[InteractionFit]):
             raise ValueError(f"n_interactions must be a positive integer, not {n_interactions!r}.")
         settings, compiled = Settings(tol, max_iter, max_time), self._compile(solver)
         program, solutions, fits = compiled.program, list[Solution](), list[InteractionFit]()
-        lams = self._grid(program, n_lams, lam_min_ratio) if lams is None else read_lams(lams)
+        lams = (
+            self._grid(program, n_lams, lam_min_ratio, settings)
+            if lams is None
+            else read_lams(lams)
+        )
         lams = np.sort(lams)[::-1]
         for k, lam in enumerate(lams.tolist()):
             if k % _STRETCH == 0:
