@@ -65,7 +65,8 @@ def _leverage(program: ConeProgram) -> float:
     """How much wild entries can magnify an error in the multipliers.
 
     Unless it is squared, one stops pushing back once its row has slack. The solution can then be
-    far from a point whose residuals look tiny next to that entry.
+    far from a point whose residuals look tiny next to that entry. A row of nothing but
+    large entries is merely in other units.
     """
     entries, dims = abs(program.A).tocoo(), program.dims
     if not entries.data.max(initial=0.0) > _SPREAD:
@@ -73,7 +74,10 @@ def _leverage(program: ConeProgram) -> float:
     squared, first = entries @ program.P.diagonal() > 0, dims.zero + dims.nonneg
     squared[dims.zero :] = False
     squared[first : first + sum(dims.soc)] = True
-    tame, harmless = _SPREAD * np.maximum(usual_sizes(entries), 1.0), squared[entries.row]
+    least = np.full(len(squared), np.inf)
+    np.minimum.at(least, entries.row, entries.data)
+    harmless = squared[entries.row] | (entries.data <= _SPREAD * least[entries.row])
+    tame = _SPREAD * np.maximum(usual_sizes(entries), 1.0)
     np.maximum.at(tame, entries.col[harmless], entries.data[harmless])
     return max(float((entries.data / tame[entries.col]).max()), 1.0)
 

@@ -30,7 +30,7 @@ def centred(program: ConeProgram) -> tuple[ConeProgram, sp.sparray]:
         cosines = columns[:, waiting[0]].toarray().ravel() @ columns / norms / norms[waiting[0]]
         along = np.flatnonzero(np.abs(cosines) > _PARALLEL)
         base = along[norms[along].argmin()]
-        others = along[along != base]
+        others = along[(along != base) & (widths[base] <= _LARGE)]  # or they only share a big row
         shares = columns[:, base].toarray().ravel() @ columns[:, others] / norms[base] ** 2
         change -= sp.csc_array((shares, (np.full(len(others), base), others)), change.shape)
         waiting = waiting[~np.isin(waiting, along)]

@@ -129,3 +129,18 @@ def test_a_huge_mean_does_not_mislead_the_conic_route(family, penalty):
     )
     assert fit.certificate.ok
     assert_allclose(fit.coef, expected.coef, atol=2e-3)
+
+
+def test_a_constraint_in_huge_units_is_not_taken_for_a_wild_row():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 8))
+    y = X[:, 0] + rng.standard_normal(60)
+
+    def fit(unit):
+        options = {
+            "penalty": lambda b: cp.pnorm(b, 3),
+            "constraints": lambda b: unit * cp.sum(b) == 0,
+        }
+        return cvxpen.regression(X, y, **options).solve(0.02)
+
+    assert_allclose(fit(1e8).coef, fit(1.0).coef, atol=1e-4)

@@ -184,9 +184,8 @@ class SeparableProgram(WorkingSetProgram):
                 x = self.intercept.centred(np.arange(len(x)), x[None])[0]
             residual = loss.target - design.times(x)
         else:
-            residual = self.regression.expand(self._predictor(entries))[1].reshape(
-                design.blocks, -1
-            )
+            eta = self._predictor(entries)
+            residual = self.regression.expand(eta)[1].reshape(design.blocks, -1)
             if self.intercept:  # it sums to zero, and large column means would magnify its rounding
                 residual -= residual.sum(axis=1, keepdims=True) * design.weights
         scores = np.empty(len(self.unit))
