@@ -11,7 +11,7 @@ from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
 from cvxpen.terms.screening import Products
-from cvxpen.terms.separable import UNRESISTED, Separable, at
+from cvxpen.terms.separable import UNRESISTED, Separable
 from cvxpen.terms.vectors import Array, Indices
 
 _FAINT = 0.85  # a group pulled less than this is neither a violator nor about to become one
@@ -192,11 +192,10 @@ def _gauge(
 def _hardest_pull(penalty: Separable, products: Products, k: int, j: int, lam: float) -> float:
     """The most that residual k can pull on a coordinate at zero, given its product's error."""
     position, scale = np.uintp(products.position[j]), products.scale[j]
-    score = scale * products.values[k, position] - at(penalty.tilt, j, lam)
+    score = scale * products.values[k, position]
     error = abs(scale) * products.errors[position] * products.lengths[k]
-    up = score + error if penalty.upper[j] > 0 else 0.0
-    down = error - score if penalty.lower[j] < 0 else 0.0
-    return max(up, down, 0.0)
+    above = penalty.pull(0, j, 0.0, 0.0, score + error, lam)
+    return max(above, -penalty.pull(0, j, 0.0, 0.0, score - error, lam))
 
 
 @inner
