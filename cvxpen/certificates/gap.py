@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cvxpen.certificates.certificate import Certificate
-from cvxpen.terms.columns import TILE
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.losses import FELT_MARGIN
 from cvxpen.terms.points import LEVEL, LOSS, PULL, SATURATED, TERMS, Evaluation, Point
@@ -64,7 +63,8 @@ def measure(problem: Restricted, point: Point, lam: float, outside: float) -> Me
             hardest = max(hardest, point.gauges[g])
 
     shrink = 1 / hardest
-    gap = problem.loss.fenchel_gap(point.eta, loss, shrink)
+    rough = shrink < 1e-3  # a closer bound would take a pass, and gain nothing
+    gap = (1 - shrink) * loss if rough else problem.loss.fenchel_gap(point.eta, loss, shrink)
     for g in range(len(point.gauges)):
         gap += _group_gap(penalty, g, x, pull, point.gauges[g], lam, shrink)
     value, tilt = penalty.sums(x, lam)
@@ -148,7 +148,7 @@ def _measure_all(
     norms: Array,
 ) -> None:
     for k in range(len(lams)):
-        for top in range(0, len(problem.offset) if k % 4 == 0 else 0, TILE):
+        for top in range(0, len(problem.offset) if k % 4 == 0 else 0, problem.columns.tile):
             for j in range(pulls.shape[1]):
                 products = problem.columns.dot_four(j, points.padded[k : k + 4], top)
                 for lane in range(4):

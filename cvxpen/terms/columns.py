@@ -9,8 +9,13 @@ from numpy.typing import NDArray
 from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.vectors import Array, Four, Indices, Three, add, dot, dot_four
 
-TILE = 1024  # rows: so many of four vectors stay in the nearest cache while columns stream past
+_TILE = 1024  # rows: so many of four vectors stay in the nearest cache while columns stream past
 _SPARSE_COST = 4  # of an entry, relative to a dense one
+
+
+def tile_for(slot: Indices, height: int) -> int:
+    """Sparse columns are read whole, and short tiles would only ask for them again and again."""
+    return max(height, _TILE) if 2 * np.count_nonzero(slot < 0) > len(slot) else _TILE
 
 
 @inner
@@ -42,6 +47,7 @@ class Columns(NamedTuple):
     indices: NDArray[np.uint32]
     data: Array
     intercepts: Indices  # for every run of `height` rows, a free constant column; or none at all
+    tile: int  # rows that `dot_four` takes at a time
 
     def stored(self, j: int) -> tuple[NDArray[np.uint32], Array]:
         """The rows and the values of a sparse column."""
@@ -64,13 +70,13 @@ class Columns(NamedTuple):
         return self.scale[j] * (total + other)
 
     def dot_four(self, j: int, vectors: Array, top: int) -> Four:
-        """The products of a_j with four vectors, over the `TILE` of rows from `top`.
+        """The products of a_j with four vectors, over the `tile` of rows from `top`.
 
         A sparse column counts whole, in the tile where it starts.
         """
         scale, first = self.scale[j], self.first[j]
         a = b = c = d = other = 0.0
-        start, stop = max(top - first, 0), min(top + TILE - first, self.height)
+        start, stop = max(top - first, 0), min(top + self.tile - first, self.height)
         if start < stop and self.slot[j] >= 0:
             a, b, c, d = dot_four(self.dense[self.slot[j], start:stop], vectors, first + start)
         elif 0 == start < stop:

@@ -1,12 +1,13 @@
 """The matrix that maps a program's coordinates to its linear predictor."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, tile_for
 from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.screening import Products, Screen
 from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_rows, spaced
@@ -44,7 +45,7 @@ class Design:
         self.edges = boundaries(np.array([matrix.shape[1] for matrix in self.matrices]))
         self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
         self._pool = _Pool(self.n, self.edges[-1])
-        self._position = self.block * self.edges[-1] + self.source
+        self.position = self.block * self.edges[-1] + self.source
 
     @cached_property
     def _screens(self) -> list[tuple[Screen, slice]]:
@@ -79,7 +80,7 @@ class Design:
         """``residuals @ A``. Centring does not change it for residuals that sum to zero."""
         count, runs = len(residuals), residuals.reshape(-1, self.n)
         products = np.concatenate([matrix.correlate(runs) for matrix in self.matrices], axis=1)
-        return products.reshape(count, -1).take(self._position, axis=1) * self.scale
+        return products.reshape(count, -1).take(self.position, axis=1) * self.scale
 
     def screen(self, residuals: Array) -> Products:
         """`correlate`, only as exactly as screening needs, and not yet laid out by coordinate."""
@@ -90,7 +91,23 @@ class Design:
             screen.fill(runs[rows], lengths[rows], products[rows, start:stop])
         errors = np.concatenate([screen.errors for screen, _ in self._screens] * self.blocks)
         longest = lengths.reshape(count, -1).max(axis=1)
-        return Products(products.reshape(count, -1), self._position, self.scale, errors, longest)
+        return Products(products.reshape(count, -1), self.position, self.scale, errors, longest)
+
+    def correlate_some(self, residuals: Array, coordinates: Indices) -> Array:
+        """``residuals @ A[:, coordinates]``, reading those columns alone."""
+        sources, runs = distinct(self.source[coordinates]), residuals.reshape(-1, self.n)
+        parts = [matrix.correlate_some(runs, own) for matrix, _, own in self._by_matrix(sources)]
+        products = np.concatenate(parts, axis=1).reshape(len(residuals), -1)
+        position = sources.searchsorted(self.source[coordinates])
+        position += self.block[coordinates] * len(sources)
+        return products.take(position, axis=1) * self.scale[coordinates]
+
+    def _by_matrix(self, sources: Indices) -> Iterator[tuple[Matrix, Indices, Indices]]:
+        """For sources in order: each matrix that has some, those, and its numbers for them."""
+        cuts = sources.searchsorted(self.edges)
+        for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
+            if stop > start:
+                yield matrix, sources[start:stop], sources[start:stop] - edge
 
     def times(self, x: Array) -> Array:
         """``A @ x``, with columns as they were given: not centred."""
@@ -113,10 +130,8 @@ class Design:
         if self._pool.count * self.n > _POOL_LIMIT + 2 * len(sources) * self.n:
             self._pool = _Pool(self.n, self.edges[-1])
         missing = distinct(sources[self._pool.slot[sources] == _ABSENT])
-        cuts = missing.searchsorted(self.edges)
-        for matrix, edge, start, stop in zip(self.matrices, self.edges, cuts, cuts[1:]):
-            if stop > start:
-                self._admit(missing[start:stop], matrix.take(missing[start:stop] - edge))
+        for matrix, fetched, own in self._by_matrix(missing):
+            self._admit(fetched, matrix.take(own))
         first, scale = self.block[coordinates] * self.n, self.scale[coordinates]
         return self._pool.view(sources, first, scale, self._places_of_intercepts(coordinates))
 
@@ -197,4 +212,5 @@ class _Pool:
     def view(self, sources: Indices, first: Indices, scale: Array, intercepts: Indices) -> Columns:
         norm = self.norm[sources] * np.abs(scale)
         pooled = self.n, self.dense, self.indptr, self.indices, self.data
-        return Columns(self.slot[sources], first, scale, norm, *pooled, intercepts)
+        slot = self.slot[sources]
+        return Columns(slot, first, scale, norm, *pooled, intercepts, tile_for(slot, self.n))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from cvxpen.terms.sparse_products import sparse_products
 from cvxpen.terms.vectors import Array, Indices
 
 Explicit = Any  # a NumPy array or a SciPy sparse array
@@ -17,6 +18,7 @@ class Matrix(ABC):
 
     shape: tuple[int, int]
     has_rows = True  # whether it is fit to be read by `rows`
+    sparse = False  # whether `explicit` gives a CSC array that it already holds
 
     @abstractmethod
     def take(self, columns: Indices) -> Explicit:
@@ -25,6 +27,10 @@ class Matrix(ABC):
     @abstractmethod
     def correlate(self, rows: Array) -> Array:
         """``rows @ A``, for a k x n array."""
+
+    def correlate_some(self, rows: Array, columns: Indices) -> Array:
+        """``rows @ A[:, columns]``, for columns in order."""
+        return rows @ self.take(columns).T
 
     @abstractmethod
     def times(self, coefs: Array) -> Array:
@@ -77,26 +83,33 @@ class Stored(Matrix):
 
     def __init__(self, array: Explicit) -> None:
         self.array = array
-        self.shape = array.shape
+        self.shape, self.sparse = array.shape, sp.issparse(array)
 
     def take(self, columns: Indices) -> Explicit:
         return self._transposed[columns]
 
     def correlate(self, rows: Array) -> Array:
-        return (self._transposed @ rows.T).T if sp.issparse(self.array) else rows @ self.array
+        if not self.sparse:
+            return rows @ self.array
+        return sparse_products(rows, self.array) if len(rows) > 1 else (self._transposed @ rows.T).T
+
+    def correlate_some(self, rows: Array, columns: Indices) -> Array:
+        if self.sparse:
+            return sparse_products(rows, self.array, columns)
+        return super().correlate_some(rows, columns)
 
     @cached_property
     def _transposed(self) -> Explicit:
         return self.array.T  # SciPy checks a sparse array anew at each transposition
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"array": self.array, "shape": self.shape}
+        return {"array": self.array, "shape": self.shape, "sparse": self.sparse}
 
     def times(self, coefs: Array) -> Array:
         return self.array @ coefs
 
     def combine(self, columns: Indices, coefs: Array, rows: Indices | None = None) -> Array:
-        if sp.issparse(self.array) or 4 * len(columns) < self.shape[1]:
+        if self.sparse or 4 * len(columns) < self.shape[1]:
             return super().combine(columns, coefs, rows)
         return (self.array if rows is None else self.array[rows]) @ self._spread(columns, coefs)
 

@@ -8,12 +8,18 @@ from threading import Event, Lock
 
 from threadpoolctl import ThreadpoolController
 
+_WORTH_THREADS = 2**20  # entries
 _lock, _limits, _users = Lock(), ExitStack(), 0
 
 
 def blas_threads() -> int:
     """How many threads the BLAS may use now. SCS brings a copy that only ever has one."""
     return max((pool["num_threads"] for pool in _thread_pools().info()), default=1)
+
+
+def threads_for(entries: int) -> int:
+    """How many threads should share a pass over so many entries."""
+    return blas_threads() if entries >= _WORTH_THREADS else 1
 
 
 @contextmanager

@@ -9,7 +9,9 @@ from cvxpen.terms.compiled import compiled, inner
 from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.vectors import Array, Indices, add, dot, padded_rows
 
-SIZE, STUBBORN = range(2)
+# `Factor.state` has its number of rows; whether the problem has proved too hard without them; the
+# number of unknowns when it was last asked for; and the iterations of recent solves without it.
+SIZE, STUBBORN, ASKED, UNAIDED = range(4)
 LANES = 16  # rows that are computed together, so that the columns and the old rows are read once
 
 
@@ -29,7 +31,7 @@ class Factor(NamedTuple):
 
     packed: Array  # the rows of L, end to end
     keys: Indices  # -1 for a coordinate that has left the working set
-    state: Indices  # the number of rows; whether the problem has proved too hard without them
+    state: Indices
     debt: Array  # the work lost so far to an absent or stale factor, as the only entry
     local: Array  # the expansion of the loss that the rows were computed from
     scratch: Array
@@ -64,7 +66,7 @@ class Factor(NamedTuple):
 
 def empty_factor(rows: int) -> Factor:
     """A factor with no room, for a predictor with this many rows."""
-    state, local = np.zeros(2, np.intp), padded_rows(LOCAL_ROWS, rows)
+    state, local = np.zeros(UNAIDED + 1, np.intp), padded_rows(LOCAL_ROWS, rows, np.empty)
     return Factor(np.empty(0), np.empty(0, np.intp), state, np.zeros(1), local, np.empty((0, 0)))
 
 

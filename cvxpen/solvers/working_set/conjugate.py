@@ -6,7 +6,7 @@ and group norms leave it a little stale, and a few more iterations make up for t
 
 import math
 
-from cvxpen.solvers.working_set.cholesky import Factor
+from cvxpen.solvers.working_set.cholesky import UNAIDED, Factor
 from cvxpen.solvers.working_set.face import Face, bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
 from cvxpen.solvers.working_set.preconditioner import is_cheap, is_overdue, iteration_cost
@@ -53,7 +53,7 @@ def find_step(
     clear(room.change)
     if not factored:
         _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
-    count, previous = len(keys), math.inf
+    count, previous, before = len(keys), math.inf, 3 * factor.state[UNAIDED] // 4
     cost = iteration_cost(work, len(change))
     usual = 1 if factored or struggling or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
@@ -76,6 +76,8 @@ def find_step(
         for key in keys:
             for j in range(key, key + face.width[key]):
                 vectors[STEP, j] += share * search[key] * face.direction[j]
+        if not factored:
+            factor.state[UNAIDED] = max(done, before)
         factor.debt[0] += (done > usual) * (cost + factored * count * count)
         if factored or done % 4 == 0 or count == 1:
             if excess(keys, vectors) <= goal:

@@ -13,6 +13,8 @@ from cvxpen.terms.vectors import Array, Indices, add, clear, dot, padded_rows
 
 # What is solved for. LENGTHS holds each group's direction, and frees each ungrouped coordinate.
 LENGTHS, COORDINATES, UNPENALISED = range(3)
+_SHARING = 0.2
+_CACHED_ROWS = 2000  # in longer vectors, sparse columns pick entries that are not at hand
 
 
 class Face(NamedTuple):
@@ -30,17 +32,21 @@ class Face(NamedTuple):
     ridge: Array  # the penalty's Hessian is diag(ridge) less the outer product of `radial` by group
     radial: Array
     shares: Array  # an entry for each coordinate, to work in
+    sharing: float  # what a pass over the columns costs each of many vectors that share it
 
 
 def empty_face(problem: Restricted) -> Face:
     """Room for any face of a problem."""
-    penalty, rows, size = problem.penalty, len(problem.offset), len(problem.penalty.l1)
-    merging = min(
-        size - len(penalty.weight), len(penalty.weight), problem.columns.total_work() // rows
-    )
+    (_, offset, columns, penalty), work = problem, problem.columns.total_work()
+    rows, size = len(offset), len(penalty.l1)
+    merging = min(size - len(penalty.weight), len(penalty.weight), work // rows)
+    dense = np.count_nonzero(columns.slot >= 0) * columns.height / max(work, 1)
     keys, width, group, slot = np.zeros((4, size), np.intp)
     merged = padded_rows(merging, rows, np.empty)
-    return Face(keys, width, group, slot, merged, *np.zeros((4, size)))
+    direction, ridge, radial, shares = np.zeros((4, size))
+    scattered = min(max(math.sqrt(rows / _CACHED_ROWS), 1.0), 1 / _SHARING)
+    sharing = float(_SHARING * (dense + (1 - dense) * scattered))
+    return Face(keys, width, group, slot, merged, direction, ridge, radial, shares, sharing)
 
 
 @inner

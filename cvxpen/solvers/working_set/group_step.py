@@ -43,9 +43,10 @@ def step_group(
         worst = max(worst, curvatures[j] * abs(moved) / (weight + at(penalty.l1, j, lam)))
     if not energy < math.inf:
         return math.inf, 0.0
-    crossed = 0.0
+    crossed, tied, first = 0.0, False, model.columns.first
     for j in range(start, stop):
-        if wary and j > start and step[j] != x[j]:
+        tied |= j > start and first[j] <= first[j - 1]  # different runs have no cross term
+        if wary and tied and step[j] != x[j]:
             crossed += 2 * (step[j] - x[j]) * (scores[j] - look(model, j)[0])
         step[j] = model.move(j, step[j], means[j])
         model.pay(j, step[j])

@@ -1,17 +1,18 @@
 """Keeping a Cholesky factor in step with a face, for as long as that is cheaper than going without.
 
 Conjugate gradients book every iteration after the first as a debt. When the debt would have paid
-for a fresh factor, one is built; until then the old one gains and loses rows with the face.
+for a fresh factor, one is built; until then the old one gains and loses rows with the face,
+unless so many come at once that iterations would be cheaper.
 """
 
 import math
 
 import numpy as np
 
-from cvxpen.solvers.working_set.cholesky import LANES, SIZE, STUBBORN, Factor, span
+from cvxpen.solvers.working_set.cholesky import ASKED, LANES, SIZE, STUBBORN, UNAIDED, Factor, span
 from cvxpen.solvers.working_set.face import Face, spread
 from cvxpen.solvers.working_set.room import SCALED, Room
-from cvxpen.terms.columns import TILE, Columns
+from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.vectors import EPS, Array, Indices, clear, copy, dot, dot_four
@@ -23,9 +24,9 @@ _ROW_PASSES = 4  # over vectors as long as η, for a row of the factor or an ite
 
 
 @inner
-def factor_cost(count: int, work: float, rows: int) -> float:
+def factor_cost(face: Face, count: int, work: float) -> float:
     """The cost of a fresh factor of `count` unknowns, whose columns take `work` to read once."""
-    return count * (work / 5 + _ROW_PASSES * rows + count * count / 12)
+    return count * (work * face.sharing + _ROW_PASSES * face.merged.shape[1] + count * count / 12)
 
 
 @inner
@@ -43,14 +44,17 @@ def is_cheap(count: int, work: float) -> bool:
 @inner
 def is_overdue(factor: Factor, face: Face, count: int, work: float) -> bool:
     """Whether the debt would have paid for a fresh factor."""
-    return factor.debt[0] > factor_cost(count, work, face.merged.shape[1])
+    return factor.debt[0] > factor_cost(face, count, work)
 
 
 @inner
 def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) -> bool:
     """Drop the rows of unknowns that left, and queue the new. False if a factor does not pay."""
     count, rows = len(keys), face.merged.shape[1]
-    overdue = is_overdue(factor, face, count, work)
+    row_cost, new = factor_cost(face, 1, work), max(count - factor.state[ASKED], 0)
+    if not factor.state[SIZE]:  # going without has spared these rows
+        factor.debt[0] = max(factor.debt[0] - new * row_cost, 0.0)
+    factor.state[ASKED], overdue = count, is_overdue(factor, face, count, work)
     if overdue:
         factor.state[SIZE], factor.debt[0] = 0, 0.0
         factor.state[STUBBORN] = not is_cheap(count, work)
@@ -65,8 +69,10 @@ def plan(factor: Factor, face: Face, keys: Indices, work: float, held: Array) ->
         else:
             factor.remove(position)
     size = factor.state[SIZE]
-    free = _FREE_ITERATIONS * iteration_cost(work, rows) / factor_cost(1, work, rows)
-    if not overdue and count - size > max(size, free):
+    spared = max(_FREE_ITERATIONS, 2 * factor.state[UNAIDED] if size else 0)
+    free = spared * iteration_cost(work, rows) / row_cost
+    # With nearly as many unknowns as rows, it is much harder to go without than it was before.
+    if not overdue and count - size > max(free, size * (4 * count > rows)):
         factor.state[SIZE] = 0
         return False
     for key in keys:
@@ -118,11 +124,12 @@ def extend(
 @inner
 def _fill_products(face: Face, columns: Columns, keys: Indices, vectors: Array, out: Array) -> None:
     """The products of four vectors with the change in η that each unknown makes."""
-    for top in range(0, face.merged.shape[1], TILE):
+    for top in range(0, face.merged.shape[1], columns.tile):
         for i, key in enumerate(keys):
             a = b = c = d = 0.0
             if face.slot[key] >= 0:
-                a, b, c, d = dot_four(face.merged[face.slot[key], top : top + TILE], vectors, top)
+                merged = face.merged[face.slot[key], top : top + columns.tile]
+                a, b, c, d = dot_four(merged, vectors, top)
             for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
                 share = face.direction[j]
                 if share != 0:

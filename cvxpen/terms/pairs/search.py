@@ -14,7 +14,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, tile_for
 from cvxpen.terms.pairs.numbering import Pairs
 from cvxpen.terms.pairs.variates import Tiles, Variates
 from cvxpen.terms.regression import Scan
@@ -212,4 +212,4 @@ def pooled(
     indptr, indices = stored[0].astype(np.intp), stored[1].astype(np.uint32)
     norm = np.sqrt(squares[slot]) * np.abs(scale)
     pool = dense.shape[1], dense, indptr, indices, stored[2]
-    return Columns(slot, np.zeros_like(slot), scale, norm, *pool, slot[:0])
+    return Columns(slot, np.zeros_like(slot), scale, norm, *pool, slot[:0], tile_for(slot, pool[0]))
