@@ -79,6 +79,14 @@ def test_a_reference_class_and_a_shared_intercept_are_solved_as_written():
     assert_solved(cp.Problem(cp.Minimize(loss / 40 + cp.norm1(B) / 20)))
 
 
+def test_a_linear_term_can_hold_every_class_of_a_feature_away_from_zero():
+    B = cp.Variable((6, 3))
+    loss = cp.sum(cp.log_sum_exp(X @ B, axis=1)) - cp.sum(cp.multiply(ONE_HOT, X @ B))
+    penalty = cp.norm1(B) / 20 + cp.sum_squares(B - 2) / 10
+    assert_solved(cp.Problem(cp.Minimize(loss / 40 + penalty)))
+    assert (B.value > 0.1).all()
+
+
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_views_become_blocks(family):
     u, v, y = cp.Variable(6), cp.Variable(4), ONE_HOT[:, 0]

@@ -14,6 +14,7 @@ from cvxpen.solvers.working_set.forecast import extrapolate
 from cvxpen.terms.separable import Separable
 from problems.benchmarks import workloads
 from tests.clarabel import clarabel_value
+from tests.responses import stock_loss
 from tests.solvers.test_working_set import assert_stationary
 
 LOSSES = {
@@ -114,3 +115,22 @@ def test_a_start_follows_a_parabola_but_does_not_carry_on_a_kink():
     lams = np.array([1.0, 0.8, 0.7, 0.55, 0.45])
     assert_allclose(started(lams, lambda lam: 3 - lam + 2 * lam**2), [2.955, -5.91])
     assert_allclose(started(lams, lambda lam: np.maximum(0.6 - lam, 0)), [1 / 12, -1 / 6])
+
+
+@settings(derandomize=True, max_examples=8, deadline=None)
+@given(
+    seed=st.integers(0, 10**6),
+    mix=st.sampled_from([1.0, 0.9]),
+    box=st.sampled_from([(-np.inf, np.inf), (-0.5, 2.0)]),
+)
+def test_features_that_enter_for_every_class_against_clarabel(seed, mix, box):
+    rng, n, p = np.random.default_rng(seed), 120, 10
+    X = sp.random_array((n, p), density=0.2, rng=rng, format="csc")
+    y = np.r_[0:4, workloads.draw(rng, X.toarray(), "multinomial")[4:]]
+    options = {"family": "multinomial", "l1_ratio": mix, "lower": box[0], "upper": box[1]}
+    fit = cvxpen.elastic_net(X, y, **options).solve(2e-3, tol=1e-9)
+    coef, intercept = cp.Variable((p, 4), bounds=box), cp.Variable((1, 4))
+    loss = stock_loss("multinomial", X @ coef + np.ones((n, 1)) @ intercept, y, np.full(n, 1 / n))
+    penalty = mix * cp.sum(cp.abs(coef)) + (1 - mix) / 2 * cp.sum_squares(coef)
+    optimum = clarabel_value(cp.Problem(cp.Minimize(loss + 2e-3 * penalty)))
+    assert fit.objective == pytest.approx(optimum, rel=1e-7)

@@ -7,6 +7,7 @@ import numpy as np
 from cvxpen.solvers.working_set.cholesky import LANES
 from cvxpen.solvers.working_set.face import Face, empty_face
 from cvxpen.terms.losses import LOCAL_ROWS
+from cvxpen.terms.losses.softmax import Softmax
 from cvxpen.terms.points import SIZES, Point
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array, padded_rows
@@ -27,6 +28,7 @@ class Room(NamedTuple):
     lanes: Array  # a vector for each new row of a factor, which may be longer than η
     levels: Array  # three numbers for the intercept of each run of rows
     tangled: Array  # whether each group's columns are taken to be far from orthogonal
+    classes: int | None  # of a softmax
 
 
 def make_room(problem: Restricted) -> tuple[Point, Room]:
@@ -43,4 +45,6 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     # Neighbouring dense columns are seldom orthogonal, and are read fastest one at a time.
     apart = problem.loss.diagonal() and (runs > 1 or len(problem.columns.data) > 0)
     levels, tangled, face = np.zeros((3, runs)), np.full(groups, not apart), empty_face(problem)
-    return point, Room(face, by_coordinate[:-2], change, first, second, lanes, levels, tangled)
+    classes = rows // problem.loss.room.shape[1] if isinstance(problem.loss, Softmax) else None
+    vectors = by_coordinate[:-2], change, first, second, lanes
+    return point, Room(face, *vectors, levels, tangled, classes)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cvxpen.solvers.working_set.classes import level_classes
 from cvxpen.solvers.working_set.group_step import step_group
 from cvxpen.solvers.working_set.quadratic import Quadratic, close_model, look, open_model, settle
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, Room
@@ -64,6 +65,7 @@ def sweep(
                 break
         elif changes <= settling and done >= manner.turns:
             break
+    level_classes(model, penalty, room.classes, lam)
     close_model(model, room)
     for j in range(len(x)):
         vectors[STEP, j] = x[j] - point.x[j]
