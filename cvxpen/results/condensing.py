@@ -11,7 +11,7 @@ import numpy as np
 
 from cvxpen.families.gaussian import Gaussian
 from cvxpen.results.folds import Fold, fold_numbers
-from cvxpen.terms.compression import equivalent_rows, trusted_root
+from cvxpen.terms.compression import equivalent_rows, pays_to_compress, trusted_root
 from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.gram import row_moments
 from cvxpen.terms.matrices import Matrix, Stored
@@ -82,8 +82,9 @@ def _root(moments: Moments, *data: Any) -> Array | None:
 
 
 def _is_large(matrix: Matrix) -> bool:
-    """Whether it is dense, and worth condensing."""
-    return matrix.entries == matrix.shape[0] * matrix.shape[1] >= _WORTHWHILE
+    """Whether it is worth condensing. A sparse one must be so for a path of the usual length."""
+    dense = matrix.entries == matrix.shape[0] * matrix.shape[1]
+    return matrix.entries >= _WORTHWHILE and (dense or pays_to_compress(matrix.unpacked(), 100))
 
 
 def _is_tall(sample: "Sample", folds: int) -> bool:

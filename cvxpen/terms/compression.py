@@ -1,32 +1,60 @@
 """Replacing the n rows of a tall least-squares problem by about p rows with the same objective."""
 
+import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from cvxpen.terms.design import Design
-from cvxpen.terms.gram import row_moments, scatter_along
+from cvxpen.terms.gram import gram_cost, row_moments, scatter_along
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.matrices import Matrix, Stored
 from cvxpen.terms.moments import Moments
-from cvxpen.terms.vectors import Array
+from cvxpen.terms.vectors import Array, Indices
 
 _TRUSTED = 1e-9  # a Gram matrix resolves a column this far from the span of the others, squared
 _DEPENDENT = 1e-24  # and one this near is in that span, to rounding
 
 
-def square_root(gram: Array, floor: float = -1.0) -> tuple[Array, float]:
+class _Pivoted(NamedTuple):
+    """An upper trapezoid R with R'R = the correlations of a Gram matrix's columns, in `order`."""
+
+    upper: Array
+    order: Indices
+    spread: Array
+
+    @classmethod
+    def of(cls, gram: Array, floor: float) -> "_Pivoted":
+        spread = np.sqrt(np.abs(gram.diagonal()))
+        spread[spread == 0] = 1.0
+        factor, pivots, rank, _ = dpstrf(gram / spread / spread[:, None], tol=floor)
+        return cls(np.triu(factor[:rank]), pivots - 1, spread)
+
+    def root(self) -> Array:
+        root = np.zeros((max(len(self.upper), 1), len(self.order)))
+        root[: len(self.upper), self.order] = self.upper
+        root *= self.spread
+        return root
+
+    def null_space(self, among: Array) -> Array:
+        """The directions that R takes to zero, orthonormal in units of the spreads."""
+        rank = len(self.upper)
+        rest = rank + np.flatnonzero(among[self.order[rank:]])
+        null = np.zeros((len(self.order), len(rest)))
+        null[self.order[:rank]] = -solve_triangular(self.upper[:, :rank], self.upper[:, rest])
+        null[self.order[rest], np.arange(len(rest))] = 1.0
+        return np.linalg.qr(null)[0] / self.spread[:, None]
+
+
+def square_root(gram: Array) -> tuple[Array, float]:
     """R with R'R = gram and a row for each unit of rank; and the largest relative entry missed."""
-    spread = np.sqrt(np.abs(gram.diagonal()))
-    spread[spread == 0] = 1.0
-    scaled = gram / spread / spread[:, None]
-    factor, pivots, rank, _ = dpstrf(scaled, tol=floor)
-    root = np.zeros((max(rank, 1), len(gram)))
-    root[:rank, pivots - 1] = np.triu(factor[:rank])
-    rest = pivots[rank:] - 1
-    missed = np.abs(scaled[np.ix_(rest, rest)] - root[:, rest].T @ root[:, rest]).max(initial=0.0)
-    return root * spread, float(missed)
+    upper, order, spread = pivoted = _Pivoted.of(gram, -1.0)
+    rest, known = order[len(upper) :], upper[:, len(upper) :]
+    scaled = gram[np.ix_(rest, rest)] / spread[rest] / spread[rest, None]
+    return pivoted.root(), float(np.abs(scaled - known.T @ known).max(initial=0.0))
 
 
 def trusted_root(
@@ -37,16 +65,11 @@ def trusted_root(
     Columns that it calls dependent must be so in the data. Making sure takes another pass, unless
     they are constant, or the rows are known to have at most this `rank`.
     """
-    root, _ = square_root(moments.scatter, _TRUSTED)
-    spread = np.sqrt(np.abs(moments.scatter.diagonal()))
-    varied = np.flatnonzero(spread)
-    if len(root) >= len(varied) or len(root) == rank:
+    pivoted, varied = _Pivoted.of(moments.scatter, _TRUSTED), moments.scatter.diagonal() != 0
+    root = pivoted.root()
+    if len(root) >= np.count_nonzero(varied) or len(root) == rank:
         return root
-    null = np.zeros((len(spread), len(varied) - len(root)))
-    null[varied] = (
-        np.linalg.svd(root[:, varied] / spread[varied])[2][len(root) :] / spread[varied]
-    ).T
-    missed = scatter_along(matrices, targets, weights, moments.mean, null)
+    missed = scatter_along(matrices, targets, weights, moments.mean, pivoted.null_space(varied))
     return root if missed <= _DEPENDENT else None
 
 
@@ -61,6 +84,18 @@ def equivalent_rows(moments: Moments, root: Array) -> Array:
     rows *= np.sqrt(count / moments.total)
     rows += moments.mean
     return rows
+
+
+def pays_to_compress(matrices: list[Matrix], lams: int, responses: int = 1) -> bool:
+    """Whether so many lams are quicker on the short form, making it included."""
+    n, p = matrices[0].shape[0], sum(matrix.shape[1] for matrix in matrices)
+    if n < 2 * p or n * p * lams < 2**16:
+        return False
+    if (by_row := sum(matrix.entries for matrix in matrices) / n) == p:
+        return p <= 100 + 30 * lams * responses  # X'X costs about as much as p / 30 lams do
+    once = n * (gram_cost(matrices) + 30 * by_row) + p**3 / 7  # these are rough nanoseconds
+    saved = (10 * math.sqrt(lams) - 7) * n * (40 + 4 * by_row) - 2 * lams * p * p
+    return once < saved * responses
 
 
 def compress(design: Design, loss: Squared) -> tuple[Design, Squared] | None:

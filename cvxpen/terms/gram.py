@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from operator import add
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from cvxpen.terms.distributed import Distributed
 from cvxpen.terms.matrices import Explicit, Matrix, Stored, dense
@@ -28,6 +29,26 @@ def row_moments(
         return [_reduce_rows(_moments, Moments.plus, matrices, targets, weights)]
     each = partial(_by_cell, count=cells.max() + 1)
     return _reduce_rows(each, _plus_by_cell, matrices, targets, weights, cells)
+
+
+def gram_cost(matrices: list[Matrix]) -> float:
+    """Roughly how many nanoseconds `row_moments` takes for each row."""
+    *others, widest = sorted(matrices, key=lambda matrix: matrix.shape[1])
+    rest = sum(matrix.shape[1] for matrix in others)
+    thin = _sparse_cost(widest) + rest * _by_row(widest) + _dense_cost(rest)
+    return min(thin, _dense_cost(rest + widest.shape[1]))
+
+
+def _sparse_cost(matrix: Matrix) -> float:
+    return 12 * _by_row(matrix) ** 2
+
+
+def _dense_cost(width: int) -> float:
+    return width * (width / 25 + 4)
+
+
+def _by_row(matrix: Matrix) -> int:
+    return -(-matrix.entries // matrix.shape[0])
 
 
 def scatter_along(
@@ -58,6 +79,7 @@ def _reduce_rows(
 def _by_cell(
     matrices: list[Matrix], targets: Array, weights: Array, cells: Indices, count: int
 ) -> list[Moments]:
+    matrices = _by_rows(matrices)
     return [_moments(matrices, targets, weights * (cells == cell)) for cell in range(count)]
 
 
@@ -66,7 +88,7 @@ def _plus_by_cell(first: list[Moments], second: list[Moments]) -> list[Moments]:
 
 
 def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
-    parts, counted = [*matrices, Stored(targets)], np.flatnonzero(weights)
+    parts, counted = [*_by_rows(matrices), Stored(targets)], np.flatnonzero(weights)
     if not len(counted):
         return Moments.of_nothing()
     # Measuring from a typical row keeps large means from cancelling in the products.
@@ -77,14 +99,17 @@ def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
     origins = [np.sort(sample, axis=0)[len(typical) // 2] for sample in samples]
     widths = np.array([part.shape[1] for part in parts])
     widest = int(widths.argmax())
-    as_it_is = even and (np.abs(origins[widest]) <= _NEAR * samples[widest].std(axis=0)).all()
-    if as_it_is:  # the BLAS can then read it where it lies
+    near = even and (np.abs(origins[widest]) <= _NEAR * samples[widest].std(axis=0)).all()
+    if near:  # the BLAS can then read it where it lies
         origins[widest] = np.zeros(widths[widest])
+    thin = parts[widest].sparse and _sparse_cost(parts[widest]) < _dense_cost(widths[widest])
+    as_it_is = near or thin
     copied = [k for k in range(len(parts)) if not (as_it_is and k == widest)]
 
     # The last column of the room is one of ones, whose products are the sums.
     size, edges = widths.sum(), boundaries(widths[copied])
-    plain, runs = size - edges[-1], _runs(weights, counted, size)
+    plain = size - edges[-1]
+    runs = _runs(weights, counted, edges[-1] + (_by_row(parts[widest]) if thin else plain))
     room, gram = np.empty((len(weights[runs[0]]), edges[-1] + 1)), np.zeros((size + 1, size + 1))
     for run in runs:
         tile = room[: len(weights[run])]
@@ -95,8 +120,9 @@ def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
             tile *= np.sqrt(weights[run, None] / top)
         gram[plain:, plain:] += tile.T @ tile
         if as_it_is:
-            rows = dense(parts[widest].rows(run))
-            gram[:plain, :plain] += rows.T @ rows
+            rows = parts[widest].rows(run)
+            rows = _shifted(rows, origins[widest], tile[:, -1]) if thin else dense(rows)
+            gram[:plain, :plain] += dense(rows.T @ rows)
             gram[plain:, :plain] += tile.T @ rows
     gram[:plain, plain:] = gram[plain:, :plain].T
     if as_it_is and widest:
@@ -110,14 +136,31 @@ def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
     return Moments(count * top, np.concatenate(origins) + sums / count, scatter)
 
 
+def _shifted(rows: sp.sparray, origin: Array, factors: Array) -> sp.sparray:
+    """factors * (rows - origin), which is as sparse: a thin column's typical entry is zero."""
+    if origin.any():
+        rows = rows - sp.csr_array(np.ones((len(factors), 1))) @ sp.csr_array(origin[None])
+    return sp.diags_array(factors) @ rows
+
+
+def _by_rows(matrices: list[Matrix]) -> list[Matrix]:
+    """The same matrices, fit only to be read by rows, but quickly."""
+    return [Stored(m.explicit().tocsr()) if m.sparse else m for m in matrices]
+
+
 def _scatter_along(
     matrices: list[Matrix], targets: Array, weights: Array, mean: Array, directions: Array
 ) -> float:
-    parts, total = [*matrices, Stored(targets)], 0.0
-    for run in _runs(weights, np.flatnonzero(weights), len(mean)):
-        tile = np.hstack([dense(part.rows(run)) for part in parts])
-        tile -= mean
-        total += weights[run] @ np.square(tile @ directions).sum(axis=1)
+    parts, total = [*_by_rows(matrices), Stored(targets)], 0.0
+    cuts = boundaries(np.array([part.shape[1] for part in parts]))[1:-1]
+    for run in _runs(
+        weights, np.flatnonzero(weights), sum(map(_by_row, parts)) + directions.shape[1]
+    ):
+        along: Any = 0.0
+        for part, centre, own in zip(parts, np.split(mean, cuts), np.split(directions, cuts)):
+            rows = part.rows(run)
+            along += rows @ own - centre @ own if sp.issparse(rows) else (rows - centre) @ own
+        total += weights[run] @ np.square(along).sum(axis=1)
     return total
 
 

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import bare_kernel, inlined, inner
 from cvxpen.terms.design import Design
-from cvxpen.terms.losses import LOCAL_ROWS, RESIDUAL, Loss
+from cvxpen.terms.envelope import envelope, is_mostly_sparse
+from cvxpen.terms.losses import LOCAL_ROWS, Loss
 from cvxpen.terms.screening import Products
 from cvxpen.terms.separable import UNRESISTED, Separable
+from cvxpen.terms.sparse_products import LANES
 from cvxpen.terms.vectors import Array, Indices
 
 _FAINT = 0.85  # a group pulled less than this is neither a violator nor about to become one
@@ -76,12 +78,7 @@ class Regression:
 
     def loss_at(self, eta: Array) -> float:
         """The loss of a linear predictor."""
-        return self.expand(eta)[0]
-
-    def expand(self, eta: Array) -> tuple[float, Array]:
-        """The loss of a linear predictor, and minus its gradient."""
-        value, local = expand(self.loss, eta)
-        return value, local[RESIDUAL]
+        return expand(self.loss, eta)[0]
 
 
 def expand(loss: Loss, eta: Array) -> tuple[float, Array]:
@@ -129,12 +126,29 @@ class ListedFeatures:
     def scan(self, residuals: Array, lams: Array, inside: Indices, wanted: int) -> Scan:
         is_inside = np.zeros(self.count, bool)
         is_inside[inside] = True
-        products = self.design.screen(residuals)
-        outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
-        groups = (gauges > _FAINT * (len(lams) > 1)).nonzero()[0]  # below it, they are bounds
+        if len(lams) > LANES and is_mostly_sparse(self.design):
+            outside, gauges = self._gauge_doubtful(residuals, lams, is_inside)
+        else:
+            products = self.design.screen(residuals)
+            outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
+        # With several lams, faint gauges are only bounds.
+        groups = (gauges > (_FAINT if len(lams) > 1 else min(_FAINT, outside[0] / 2))).nonzero()[0]
         if len(groups) > wanted:
             groups = groups[gauges[groups].argpartition(-wanted)[-wanted:]]
         return Scan(outside, groups, gauges[groups])
+
+    def _gauge_doubtful(
+        self, residuals: Array, lams: Array, inside: NDArray[np.bool_]
+    ) -> tuple[Array, Array]:
+        """Only the groups that the run's envelope leaves in doubt meet every residual."""
+        bounds = envelope(self.design, residuals, lams)
+        gauges = _gauge_products(self.penalty, bounds, lams[[0, -1]], inside)[1]
+        if not len(doubtful := np.flatnonzero(~(gauges < _FAINT))):
+            return np.zeros(len(lams)), gauges
+        coordinates, penalty = self.penalty.part(doubtful)
+        scores = self.design.correlate_some(residuals, coordinates)
+        outside, gauges[doubtful] = gauge_groups(penalty, scores, lams, inside[doubtful])
+        return outside, gauges
 
 
 def gauge_groups(
@@ -183,7 +197,7 @@ def _gauge(
                 for j in range(penalty.starts[g], penalty.starts[g + 1]):
                     pull[j] = _hardest_pull(penalty, products, k, j, lams[k])
                 gauge = penalty.gauge(g, pull, lams[k])
-                gauges[g] = max(gauges[g], gauge)
+                gauges[g] = gauges[g] if gauge <= gauges[g] else gauge
                 if not (inside[g] or gauge <= outside[k]):
                     outside[k] = gauge
 

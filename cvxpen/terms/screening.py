@@ -1,20 +1,17 @@
 """Products of residuals with every column, in single precision where that can be afforded."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from cvxpen.terms.matrices import Explicit, Matrix, Stored
-from cvxpen.terms.threads import blas_threads, share_out
+from cvxpen.terms.matrices import Matrix, Stored
+from cvxpen.terms.threads import share_out, threads_for
 from cvxpen.terms.tiled import Tiled
 from cvxpen.terms.vectors import Array, Indices
 
-_WORTHWHILE, _WORTH_THREADS = 2**18, 2**20  # entries
+_WORTHWHILE = 2**18  # entries
 _PANEL = 64  # columns
 _PATIENCE = 8  # scans of one residual before a copy is made: a single solve is often over by then
-_FEW_IF_SPARSE = 4  # residuals, whose products are no quicker in single precision
 _WIDEST_MARGIN = 0.05  # of a column's spread; beyond it, too many columns would be in doubt
 
 
@@ -36,11 +33,10 @@ class Screen:
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.errors = matrix, np.zeros(matrix.shape[1])
-        self._parts: list[Explicit] = []
+        self._parts: list[Array] = []
         self._waiting = -1
-        if isinstance(matrix, Stored) and math.prod(matrix.shape) >= _WORTHWHILE:
+        if isinstance(matrix, Stored) and not matrix.sparse and matrix.entries >= _WORTHWHILE:
             self._waiting, self._array = _PATIENCE, matrix.array
-            self._few = _FEW_IF_SPARSE if sp.issparse(matrix.array) else 1
         elif (
             isinstance(matrix, Tiled)
             and matrix.kept is None
@@ -52,7 +48,7 @@ class Screen:
     def fill(self, residuals: Array, lengths: Array, out: Array) -> None:
         """Write the products of residuals of these lengths."""
         count = len(residuals)
-        if self._waiting == 0 or (self._waiting > 0 and count > self._few):
+        if self._waiting == 0 or (self._waiting > 0 and count > 1):
             self._waiting = 0
             self._make_single(self._array)
         self._waiting -= 1
@@ -60,7 +56,7 @@ class Screen:
             out[:] = self.matrix.correlate(residuals)
             return
         # BLAS multiplies four rows at a time far faster than it does the few left over.
-        padded = count if count == 1 or sp.issparse(self._array) else -(-count // 4) * 4
+        padded = count if count == 1 else -(-count // 4) * 4
         units = np.zeros((padded, self.matrix.shape[0]), np.float32)
         np.divide(residuals, lengths[:, None], out=units[:count])
 
@@ -71,14 +67,12 @@ class Screen:
 
         share_out(multiply, len(self._parts))
 
-    def _make_single(self, array: Explicit) -> None:
+    def _make_single(self, array: Array) -> None:
         """Round the columns, in a run for each thread, unless that leaves too many in doubt."""
-        (n, p), sparse = array.shape, sp.issparse(array)
-        threads = blas_threads() if self.matrix.entries >= _WORTH_THREADS else 1
-        shares = np.linspace(0, 1, threads + 1)[:-1]
-        starts = array.indptr.searchsorted(shares * array.nnz) if sparse else shares * p
-        self._edges = edges = [*sorted(set(starts.astype(int).tolist()) - {p}), p]
-        parts, norms = [None] * (len(edges) - 1), np.empty(p)
+        n, p = array.shape
+        starts = np.linspace(0, p, min(threads_for(n * p), p) + 1)
+        self._edges = edges = starts.astype(int).tolist()
+        parts, norms = [array] * (len(edges) - 1), np.empty(p)
 
         def convert(k: int) -> None:
             with np.errstate(all="ignore"):
@@ -86,28 +80,21 @@ class Screen:
             norms[edges[k] : edges[k + 1]] = np.sqrt(squares)
 
         share_out(convert, len(parts))
-        terms = np.diff(array.indptr) if sparse else n
         with np.errstate(all="ignore"):
-            spreads = norms if sparse else array[:: max(n // 8, 1)].std(axis=0)
+            spreads = array[:: max(n // 8, 1)].std(axis=0)
             # Rounding both factors and summing n terms errs by under (n + 2) 2⁻²⁴ ‖a‖ ‖u‖.
-            errors = 1.1 * (terms + 2) * 2.0**-24 * norms + terms * 1e-19  # underflow
-        doubtful = np.count_nonzero((errors > _WIDEST_MARGIN * spreads) & (terms > 0))
+            errors = 1.1 * (n + 2) * 2.0**-24 * norms + n * 1e-19  # underflow
+        doubtful = np.count_nonzero(errors > _WIDEST_MARGIN * spreads)
         if np.isfinite(errors).all() and doubtful <= p // 4:
             self._parts, self.errors = parts, errors
 
 
-def _rounded(array: Explicit, start: int, stop: int) -> tuple[Explicit, Array]:
+def _rounded(array: Array, start: int, stop: int) -> tuple[Array, Array]:
     """A run of columns in float32, and their sums of squares.
 
-    A dense copy is cut into narrow panels, which BLAS can multiply without first repacking them.
+    A copy is cut into narrow panels, which BLAS can multiply without first repacking them.
     """
     n, width = array.shape[0], stop - start
-    if sp.issparse(array):
-        stored = slice(array.indptr[start], array.indptr[stop])
-        layout = array.indices[stored], array.indptr[start : stop + 1] - array.indptr[start]
-        data = array.data[stored].astype(np.float32)
-        single, squares = (sp.csr_array((d, *layout), (width, n)) for d in (data, data * data))
-        return single, squares @ np.ones(n, np.float32)
     if array.dtype == np.float32:
         single = array[:, start:stop]
         return single, np.einsum("ij,ij->j", single, single)
@@ -118,9 +105,7 @@ def _rounded(array: Explicit, start: int, stop: int) -> tuple[Explicit, Array]:
     return panels, np.einsum("kij,kij->kj", panels, panels).ravel()[:width]
 
 
-def _products(units: Array, single: Explicit) -> Array:
-    if sp.issparse(single):
-        return (single @ units.T).T
+def _products(units: Array, single: Array) -> Array:
     if single.ndim == 2:
         return units @ single
     products = np.empty((len(units), len(single), _PANEL), np.float32)

@@ -61,9 +61,7 @@ class Smooth:
         """A x. Where few columns take part, only those are read."""
         support = np.flatnonzero(x != 0)
         if 8 * len(support) < len(x) > 500:
-            product = np.zeros(len(self.offset))
-            _combine(self.design.columns(support), x[support], product)
-            return product
+            return combined(self.design.columns(support), x[support], np.zeros(len(self.offset)))
         return self.design.times(x)
 
     def correlate(self, residual: Array) -> Array:
@@ -115,6 +113,12 @@ def squared_sums(matrix: Explicit, axis: int) -> Array:
     if sp.issparse(matrix):
         return matrix.power(2).sum(axis=axis)
     return np.einsum("ij,ij->" + "ji"[axis], matrix, matrix)
+
+
+def combined(columns: Columns, factors: Array, offset: Array) -> Array:
+    """offset + Σ_j factors[j] a_j."""
+    _combine(columns, factors, total := offset.copy())
+    return total
 
 
 @bare_kernel

@@ -1,18 +1,16 @@
 import numpy as np
 import pytest
-import scipy.sparse as sp
 
 from cvxpen.terms.matrices import Stored
 from cvxpen.terms.screening import Screen
 
 
-@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csc_array])
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray])
 @pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_stated_error_covers_the_true_one(form, scale, threads, monkeypatch):
     monkeypatch.setattr("cvxpen.terms.screening._WORTHWHILE", 0)
-    monkeypatch.setattr("cvxpen.terms.screening._WORTH_THREADS", 0)
-    monkeypatch.setattr("cvxpen.terms.screening.blas_threads", lambda: threads)
+    monkeypatch.setattr("cvxpen.terms.screening.threads_for", lambda entries: threads)
     rng = np.random.default_rng(0)
     X, residuals = (
         scale * (rng.standard_normal((300, 600)) + 5),

@@ -9,7 +9,9 @@ from cvxpen.terms.losses import Loss
 from cvxpen.terms.losses.coupled import Coupled
 from cvxpen.terms.losses.cox import Cox
 from cvxpen.terms.losses.huber import Huber
+from cvxpen.terms.losses.logistic import Logistic
 from cvxpen.terms.losses.poisson import Poisson
+from cvxpen.terms.losses.softmax import Softmax
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.matrices import dense
 from cvxpen.terms.separable import Separable
@@ -46,23 +48,32 @@ class Intercept(NamedTuple):
         return moved
 
 
-def find_intercept(design: Design, penalty: Separable, loss: Loss) -> tuple[Intercept | None, Loss]:
-    """Tell the design of its weights and intercepts, and take the response's level off the loss."""
+def find_intercept(
+    design: Design, penalty: Separable, loss: Loss, offset: Array
+) -> tuple[Intercept | None, Loss, Array]:
+    """Tell the design of its weights and intercepts, and make zero a good start for those.
+
+    The response's level moves from the intercepts to the loss, or else to the offset.
+    """
     weights = loss.weights
     if isinstance(loss, Coupled):
         weights = weights + np.tile(loss.loss.weights, len(loss.gram))
     weights = weights.reshape(design.blocks, -1).sum(axis=0)
     if not (total := weights.sum()) > 0:
-        return None, loss
+        return None, loss, offset
     # On a log scale, a row can be so far out that the loss no longer feels it.
     design.weights, design.robust = weights / total, loss.widest() < np.inf
     if isinstance(loss, Cox) and design.blocks == 1:  # no constant changes it
         design.intercepts = np.empty(0, np.intp)
     elif found := constant_columns(design, _free(penalty)):
         design.intercepts, units = found
-        levels, loss = _levelled(loss, design.blocks)
-        return Intercept(design, units, levels), loss
-    return None, loss
+        if isinstance(loss, Logistic | Softmax):
+            levels = _log_odds(loss, design.blocks)
+            offset = offset + levels.repeat(design.n)
+        else:
+            levels, loss = _levelled(loss, design.blocks)
+        return Intercept(design, units, levels), loss, offset
+    return None, loss, offset
 
 
 def _free(penalty: Separable) -> Array:
@@ -103,6 +114,14 @@ def _levelled(loss: Loss, blocks: int) -> tuple[Array, Loss]:
         levels, inner = _levelled(loss.loss, 1)
         return levels.repeat(blocks) / blocks, loss._replace(loss=inner)
     return np.zeros(blocks), loss
+
+
+def _log_odds(loss: Logistic | Softmax, blocks: int) -> Array:
+    """The predictor that gives each class its share, if every class has one."""
+    weights, target = loss.weights.reshape(blocks, -1), loss.target.reshape(blocks, -1)
+    seen = np.vecdot(weights, target)
+    others = np.vecdot(weights, 1 - target) if isinstance(loss, Logistic) else seen.mean()
+    return np.log(seen) - np.log(others) if np.all((seen > 0) & (others > 0)) else np.zeros(blocks)
 
 
 def _ignores_shifts(contrasts: Array) -> bool:

@@ -18,10 +18,10 @@ from cvxpen.compiler.working_set import WorkingSetProgram
 from cvxpen.dsl.variables import entry_name
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.path import Start
-from cvxpen.terms.compression import compress
-from cvxpen.terms.design import Design
+from cvxpen.terms.compression import compress, pays_to_compress
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.regression import ListedFeatures, Regression
+from cvxpen.terms.smooth import Smooth, combined
 from cvxpen.terms.vectors import Array, Indices
 
 _SLACK = 1e-7  # a pull this far inside its threshold, relatively, proves a zero
@@ -33,7 +33,7 @@ class SeparableProgram(WorkingSetProgram):
     The only exception is the intercept, which also holds what centring took from the data.
     """
 
-    _short: tuple[Design, Squared] | None = None  # the same least squares, on fewer rows
+    _short: Smooth | None = None  # the same least squares, on fewer rows
 
     def __init__(self, reading: Reading) -> None:
         self.unknowns, size = reading.unknowns, reading.reader.size
@@ -50,7 +50,7 @@ class SeparableProgram(WorkingSetProgram):
         if isinstance(loss, Squared):
             loss, offset = Squared(loss.weights, loss.target - offset), np.zeros(len(offset))
         self.intercept: Intercept | None
-        self.intercept, loss = find_intercept(self.design, self.penalty, loss)
+        self.intercept, loss, offset = find_intercept(self.design, self.penalty, loss, offset)
         regression = Regression(loss, offset, ListedFeatures(self.design, self.penalty))
         super().__init__(regression, self.weights.constant, reading.sign)
 
@@ -67,15 +67,13 @@ class SeparableProgram(WorkingSetProgram):
 
     def prepared(self, lams: Array) -> tuple[Regression, Array]:
         loss, design, penalty = self.regression.loss, self.design, self.penalty
-        n, p, count = design.n, design.edges[-1], len(lams)
-        # One product X'X costs about as much as p / 30 lams do on the data themselves.
-        worthwhile = n >= 2 * p and n * p * count >= 2**16 and p <= 100 + 30 * count
-        if isinstance(loss, Squared) and design.density == 1 and worthwhile:
-            self._short = self._short or compress(design, loss)
-        if self._short:
-            design, loss = self._short
-            return Regression(loss, 0 * loss.target, ListedFeatures(design, penalty)), lams
-        if p > 2 * n and not lams.any():  # so that the solver can step down to fixed weights too
+        wanted = not self._short and pays_to_compress(design.matrices, len(lams), design.blocks)
+        if wanted and isinstance(loss, Squared) and (small := compress(design, loss)):
+            self._short = Smooth(small[1], small[0], np.zeros(small[0].n * design.blocks))
+        if short := self._short:
+            return Regression(short.loss, short.offset, ListedFeatures(short.design, penalty)), lams
+        wide = design.edges[-1] > 2 * design.n
+        if wide and not lams.any():  # so that the solver can step down to fixed weights too
             features = ListedFeatures(design, penalty.with_norms_moving())
             return replace(self.regression, features=features), lams + 1
         return self.regression, lams
@@ -147,8 +145,10 @@ class SeparableProgram(WorkingSetProgram):
         given = np.minimum(np.maximum(draw, box.lower), box.upper)
         given = np.where(given == 0, np.minimum(np.maximum(-draw, box.lower), box.upper), given)
         given = draw if box.empty else given
-        loss = self.regression.expand(self._predictor(given))[0]
-        penalty = self.penalty.values(given[self.order] * self.unit, lam)
+        x = given[self.order] * self.unit
+        eta = self.regression.offset + self.design.times(x)
+        loss = self.regression.loss_at(eta - self.intercept.level if self.intercept else eta)
+        penalty = self.penalty.values(x, lam)
         summands = [loss, *penalty, *(self.constant * (1, lam))]
         residuals = {b.condition.constraint.id: b.residual(given) for b in box.bounds}
         return Probe(self._unflat(given), summands, residuals)
@@ -177,25 +177,21 @@ class SeparableProgram(WorkingSetProgram):
 
     def _scores(self, solution: Solution) -> Array:
         """Minus the loss's derivative in each entry of the variables."""
-        entries, design = self._flat(self.values_of(solution)), self.design
-        if self._short:  # which spares two passes over the data
-            (design, loss), x = self._short, entries[self.order] * self.unit
-            if self.intercept:
-                x = self.intercept.centred(np.arange(len(x)), x[None])[0]
-            residual = loss.target - design.times(x)
-        else:
-            eta = self._predictor(entries)
-            residual = self.regression.expand(eta)[1].reshape(design.blocks, -1)
-            if self.intercept:  # it sums to zero, and large column means would magnify its rounding
-                residual -= residual.sum(axis=1, keepdims=True) * design.weights
+        x = self._flat(self.values_of(solution))[self.order] * self.unit
+        smooth = self._short or Smooth(self.regression.loss, self.design, self.regression.offset)
+        used = x != 0
+        if self.intercept:
+            used[self.design.intercepts] = True
+        columns = smooth.design.columns(used := np.flatnonzero(used))
+        x = self.intercept.centred(used, x[None, used])[0] if self.intercept else x[used]
+        residual = smooth.expand(combined(columns, x, smooth.offset)).residual
+        if self.intercept and not self._short:
+            # It sums to zero, and large column means would magnify its rounding.
+            runs = residual.reshape(self.design.blocks, -1)
+            runs -= runs.sum(axis=1, keepdims=True) * self.design.weights
         scores = np.empty(len(self.unit))
-        scores[self.order] = design.correlate(residual.reshape(1, -1))[0] * self.unit
+        scores[self.order] = smooth.correlate(residual) * self.unit
         return scores
-
-    def _predictor(self, entries: Array) -> Array:
-        """What the compiled loss is applied to, for these entries of the variables."""
-        eta = self.regression.offset + self.design.times(entries[self.order] * self.unit)
-        return eta - self.intercept.level if self.intercept else eta
 
     def values_of(self, solution: Solution) -> Values:
         return {unknown.variable.id: solution[unknown.variable] for unknown in self.unknowns}
