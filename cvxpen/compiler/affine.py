@@ -73,7 +73,7 @@ class Piece(NamedTuple):
 
     def pull_back(self, weights: Array, size: int) -> Array:
         """The adjoint: rows of weights on the map's entries become weights on the source's."""
-        weights = (weights if self.rows is None else weights[:, self.rows]) * self.scale
+        weights = (weights if self.rows is None else weights.take(self.rows, axis=1)) * self.scale
         if self.columns is None and weights.shape[1] == size:
             return weights
         if size == 1:

@@ -40,7 +40,9 @@ def freedom(program: Program, values: Values, lam: float) -> tuple[float, int, i
         return _trace(problem, x, free, ridge, bends, x / lengths[group], group), *counts
     # A lasso selects independent columns, but intercepts and the like may depend on each other.
     loose = free[~penalty.kinked(1.0)[free]]
-    rank = round(_trace(problem, x, loose, np.zeros(len(loose)), bends, x, group))
+    rank = int(np.count_nonzero(problem.columns.norm[loose]))
+    if rank > 1:
+        rank = round(_trace(problem, x, loose, np.zeros(len(loose)), bends, x, group))
     return float(min(len(free) - len(loose) + rank, len(problem.offset))), *counts
 
 

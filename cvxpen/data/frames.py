@@ -31,6 +31,7 @@ class Frame:
         self.positions = {column: j for j, column in enumerate(self.columns)}
         # Asking each of thousands of columns for its type takes longer than fitting them.
         self._plain = _is_plain(X)
+        self._levels: dict[Any, tuple[tuple[Any, ...], Indices]] = {}
 
     def categorical(self) -> list[Any]:
         """The columns that hold text or categories."""
@@ -42,9 +43,11 @@ class Frame:
 
     def levels(self, column: Any) -> tuple[tuple[Any, ...], Indices]:
         """A column's distinct values in sorted order, and each row's position among them."""
-        values = self._frame.get_column(column).to_list()
-        levels, codes = encode(np.fromiter(values, object, len(values)), self.describe(column))
-        return tuple(levels.tolist()), codes
+        if column not in self._levels:
+            values = self._frame.get_column(column).to_list()
+            levels, codes = encode(np.fromiter(values, object, len(values)), self.describe(column))
+            self._levels[column] = tuple(levels.tolist()), codes
+        return self._levels[column]
 
     def numbers(self, columns: list[Any]) -> Array:
         """These columns side by side. What is missing becomes NaN."""
