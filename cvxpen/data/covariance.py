@@ -89,7 +89,8 @@ def _read_rows(data: Any) -> tuple[Matrix, Schema]:
 
 def _of_rows(rows: Matrix, weights: Array, schema: Schema, standardize: bool) -> Covariance:
     kept = np.flatnonzero(weights)
-    if isinstance(rows, Stored) and sp.issparse(X := rows.array):
+    if rows.sparse:
+        X = rows.explicit()
         mean, spread = column_moments(rows, weights)
         S = dense(X.T @ (sp.diags_array(weights) @ X)) - np.outer(mean, mean)
         S[spread == 0] = S[:, spread == 0] = 0

@@ -27,7 +27,7 @@ def sparse_products(
 ) -> Array:
     """``rows @ array[:, columns]``, for columns in order.
 
-    If `bounding`, the first row meets the entries' magnitudes instead.
+    If `bounding`, there are two to four rows, and the first meets the entries' magnitudes instead.
     """
     columns = np.arange(array.shape[1]) if columns is None else columns
     out, threads = np.empty((len(rows), len(columns))), threads_for(array.nnz)

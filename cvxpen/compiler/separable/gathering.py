@@ -64,9 +64,7 @@ def find_pull(objective: Terms, predictor: Affine) -> Array | None:
             rows, index, scale = piece.spelled(predictor.size)
             pull = np.zeros(predictor.size) if pull is None else pull
             own = (scale != 0) & (np.bincount(index)[index] == 1) & (pull[rows] == 0)
-            if not own.all():
-                rows, index, scale = rows[own], index[own], scale[own]
-            pull[rows] = -objective.linear[source][0].take(index) / scale
+            pull[rows[own]] = -objective.linear[source][0, index[own]] / scale[own]
     return pull
 
 

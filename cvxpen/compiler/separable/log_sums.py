@@ -38,7 +38,7 @@ def softmax(objective: Terms) -> FoundLoss | None:
     for run, counts in zip(labels, np.bincount(varying, minlength=len(pull)).reshape(classes, -1)):
         if not counts.any():
             run += np.maximum(1 - ratio(labels.sum(axis=0), weights), 0.0) * weights
-    if pull.min() < 0 or (np.abs(labels.sum(axis=0) - weights) > 1e-12 * weights).any():
+    if pull.min() < 0 or not np.allclose(labels.sum(axis=0), weights, rtol=1e-12, atol=0):
         return None
     remove_pull(objective, predictor, pull)
     tiled = np.tile(weights, classes)

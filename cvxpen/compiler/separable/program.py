@@ -67,8 +67,12 @@ class SeparableProgram(WorkingSetProgram):
 
     def prepared(self, lams: Array) -> tuple[Regression, Array]:
         loss, design, penalty = self.regression.loss, self.design, self.penalty
-        wanted = not self._short and pays_to_compress(design.matrices, len(lams), design.blocks)
-        if wanted and isinstance(loss, Squared) and (small := compress(design, loss)):
+        if (
+            isinstance(loss, Squared)
+            and not self._short
+            and pays_to_compress(design.matrices, len(lams), design.blocks)
+            and (small := compress(design, loss))
+        ):
             self._short = Smooth(small[1], small[0], np.zeros(small[0].n * design.blocks))
         if short := self._short:
             return Regression(short.loss, short.offset, ListedFeatures(short.design, penalty)), lams

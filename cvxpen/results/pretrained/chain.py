@@ -239,8 +239,7 @@ def _with_indicators(sample: Sample, labels: list[Any], codes: Indices) -> Sampl
     if not extra or (sample.family.has_intercept and not sample.fit_intercept):
         return sample
     indicators = sp.csc_array(sp.eye_array(len(labels), format="csr")[codes][:, 1:])
-    sparse = isinstance(sample.matrix, Stored) and sp.issparse(sample.matrix.array)
-    alike = indicators if sparse else indicators.toarray()
+    alike = indicators if sample.matrix.sparse else indicators.toarray()
     names = (*(schema.columns or schema.column_names), *(f"(group {g})" for g in labels[1:]))
     free = Limits(
         np.append(limits.factor, np.zeros(extra)),
