@@ -89,13 +89,7 @@ def _read_rows(data: Any) -> tuple[Matrix, Schema]:
 
 def _of_rows(rows: Matrix, weights: Array, schema: Schema, standardize: bool) -> Covariance:
     kept = np.flatnonzero(weights)
-    if rows.sparse:
-        X = rows.explicit()
-        mean, spread = column_moments(rows, weights)
-        S = dense(X.T @ (sp.diags_array(weights) @ X)) - np.outer(mean, mean)
-        S[spread == 0] = S[:, spread == 0] = 0
-        S = np.ascontiguousarray(S + S.T) / 2
-    elif len(kept) > schema.size:
+    if rows.sparse or len(kept) > schema.size:
         _, mean, S = row_moments([rows], np.empty((len(weights), 0)), weights)[0]
     else:  # a copy of so few rows is smaller than the spare products of a pass by blocks
         centred = rows.rows(kept)

@@ -88,12 +88,13 @@ def test_one_column_a_duplicate_and_a_spike_agree_with_clarabel(case):
 
 
 @over(CASES)
-def test_large_means_move_only_the_intercept(case):
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_large_means_move_only_the_intercept(case, form):
     X, y = case.data()
     X = np.round(X * 1024) / 1024  # so that adding 1e8 is exact
-    near, far = case.fit(X, y), case.fit(X + 1e8, y)
+    near, far = case.fit(X, y), case.fit(form(X + 1e8), y)
     if case.method in INTERACTIONS:
-        close(case.predict(far, X + 1e8), case.predict(near, X))
+        close(case.predict(far, form(X + 1e8)), case.predict(near, X))
     else:
         close(far.coef, near.coef)
 

@@ -134,6 +134,20 @@ def test_every_form_of_the_input_gives_the_same_fit(arguments):
             assert_array_equal(arguments[name], value)
 
 
+@pytest.mark.parametrize("rows", [5, 400])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("thin", [0, 200])
+def test_sparse_rows_keep_their_digits_beside_large_means(rows, weighted, thin):
+    rng = np.random.default_rng(rows)
+    full = np.round(rng.standard_normal((rows, 3)) * 1024) / 1024  # so that adding 1e8 is exact
+    X = np.c_[full, np.zeros(rows), sp.random_array((rows, thin), density=0.005, rng=rng).toarray()]
+    weights = rng.uniform(0.5, 2, rows) if weighted else np.ones(rows)
+    expected = fitted(np.cov(X.T, bias=True, aweights=weights), 0.02, True)
+    X[:, :4] += 1e8
+    fit = fitted(None, 0.02, True, data=sp.csr_array(X), sample_weight=weights)
+    assert_allclose(fit.precision, expected.precision, atol=1e-5)
+
+
 def test_standardize_fits_the_correlations():
     expected = fitted(np.corrcoef(A.T)).precision
     assert_allclose(fitted(S, standardize=True).precision, expected)
