@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,6 +46,7 @@ class Design:
         self.edges = boundaries(np.array([matrix.shape[1] for matrix in self.matrices]))
         self.means = np.zeros(self.edges[-1])  # filled in as columns are fetched
         self._pool = _Pool(self.n, self.edges[-1])
+        self._fetching = Lock()  # the fits of a path share the design, and may go to any thread
         self.position = self.block * self.edges[-1] + self.source
 
     @cached_property
@@ -127,13 +129,14 @@ class Design:
     def columns(self, coordinates: Indices) -> Columns:
         """These columns for a kernel, fetching only those that are not at hand."""
         sources = self.source[coordinates]
-        if self._pool.count * self.n > _POOL_LIMIT + 2 * len(sources) * self.n:
-            self._pool = _Pool(self.n, self.edges[-1])
-        missing = distinct(sources[self._pool.slot[sources] == _ABSENT])
-        for matrix, fetched, own in self._by_matrix(missing):
-            self._admit(fetched, matrix.take(own))
         first, scale = self.block[coordinates] * self.n, self.scale[coordinates]
-        return self._pool.view(sources, first, scale, self._places_of_intercepts(coordinates))
+        with self._fetching:
+            if self._pool.count * self.n > _POOL_LIMIT + 2 * len(sources) * self.n:
+                self._pool = _Pool(self.n, self.edges[-1])
+            missing = distinct(sources[self._pool.slot[sources] == _ABSENT])
+            for matrix, fetched, own in self._by_matrix(missing):
+                self._admit(fetched, matrix.take(own))
+            return self._pool.view(sources, first, scale, self._places_of_intercepts(coordinates))
 
     def _places_of_intercepts(self, coordinates: Indices) -> Indices:
         """Where the intercepts are, if all are there and some columns could not be centred."""

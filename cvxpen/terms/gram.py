@@ -91,49 +91,69 @@ def _moments(matrices: list[Matrix], targets: Array, weights: Array) -> Moments:
     parts, counted = [*_by_rows(matrices), Stored(targets)], np.flatnonzero(weights)
     if not len(counted):
         return Moments.of_nothing()
-    # Measuring from a typical row keeps large means from cancelling in the products.
     top = weights.max()
-    even = weights[counted].min() == top
+    origins, uncopied = _plan(parts, weights, counted)
+    gram = _gram(parts, origins, uncopied, weights / top, counted)
+    count, sums = gram[-1, -1], gram[-1, :-1]
+    scatter = np.outer(sums / np.sqrt(count), sums / np.sqrt(count))
+    np.subtract(gram[:-1, :-1], scatter, out=scatter)
+    scatter *= top
+    return Moments(count * top, np.concatenate(origins) + sums / count, scatter)
+
+
+def _plan(parts: list[Matrix], weights: Array, counted: Indices) -> tuple[list[Array], int | None]:
+    """The row that each part is measured from, and the widest part if it needs no dense copy.
+
+    Measuring from a typical row keeps large means from cancelling in the products.
+    """
+    even = weights[counted].min() == weights.max()
     typical = spaced(counted, _SAMPLED) if even else counted[weights[counted].argsort()[-9:]]
     samples = [dense(part.rows(typical)) for part in parts]
     origins = [np.sort(sample, axis=0)[len(typical) // 2] for sample in samples]
-    widths = np.array([part.shape[1] for part in parts])
-    widest = int(widths.argmax())
-    near = even and (np.abs(origins[widest]) <= _NEAR * samples[widest].std(axis=0)).all()
-    if near:  # the BLAS can then read it where it lies
-        origins[widest] = np.zeros(widths[widest])
-    thin = parts[widest].sparse and _sparse_cost(parts[widest]) < _dense_cost(widths[widest])
-    as_it_is = near or thin
-    copied = [k for k in range(len(parts)) if not (as_it_is and k == widest)]
+    widest = int(np.argmax([part.shape[1] for part in parts]))
+    if even and (np.abs(origins[widest]) <= _NEAR * samples[widest].std(axis=0)).all():
+        origins[widest] = np.zeros(len(origins[widest]))  # the BLAS can then read it where it lies
+        return origins, widest
+    return origins, widest if _is_thin(parts[widest]) else None
 
-    # The last column of the room is one of ones, whose products are the sums.
+
+def _is_thin(matrix: Matrix) -> bool:
+    return matrix.sparse and _sparse_cost(matrix) < _dense_cost(matrix.shape[1])
+
+
+def _gram(
+    parts: list[Matrix],
+    origins: list[Array],
+    uncopied: int | None,
+    weights: Array,
+    counted: Indices,
+) -> Array:
+    """The products of the shifted columns and a last one of ones, for weights of at most one."""
+    widths = np.array([part.shape[1] for part in parts])
+    copied = [k for k in range(len(parts)) if k != uncopied]
     size, edges = widths.sum(), boundaries(widths[copied])
-    plain = size - edges[-1]
-    runs = _runs(weights, counted, edges[-1] + (_by_row(parts[widest]) if thin else plain))
+    plain, thin = size - edges[-1], uncopied is not None and _is_thin(parts[uncopied])
+    runs = _runs(weights, counted, edges[-1] + (_by_row(parts[uncopied or 0]) if thin else plain))
     room, gram = np.empty((len(weights[runs[0]]), edges[-1] + 1)), np.zeros((size + 1, size + 1))
     for run in runs:
         tile = room[: len(weights[run])]
         for k, start, stop in zip(copied, edges, edges[1:]):
             np.subtract(dense(parts[k].rows(run)), origins[k], out=tile[:, start:stop])
         tile[:, -1] = 1.0
-        if not even:
-            tile *= np.sqrt(weights[run, None] / top)
+        if weights[run].min() < 1:
+            tile *= np.sqrt(weights[run, None])
         gram[plain:, plain:] += tile.T @ tile
-        if as_it_is:
-            rows = parts[widest].rows(run)
-            rows = _shifted(rows, origins[widest], tile[:, -1]) if thin else dense(rows)
+        if uncopied is not None:
+            rows = parts[uncopied].rows(run)
+            rows = _shifted(rows, origins[uncopied], tile[:, -1]) if thin else dense(rows)
             gram[:plain, :plain] += dense(rows.T @ rows)
             gram[plain:, :plain] += tile.T @ rows
     gram[:plain, plain:] = gram[plain:, :plain].T
-    if as_it_is and widest:
-        order = [widest, *copied]
-        place = np.append(ranges(boundaries(widths)[order], widths[order]).argsort(), size)
-        gram = gram[np.ix_(place, place)]
-    count, sums = gram[-1, -1], gram[-1, :-1]
-    scatter = np.outer(sums / np.sqrt(count), sums / np.sqrt(count))
-    np.subtract(gram[:-1, :-1], scatter, out=scatter)
-    scatter *= top
-    return Moments(count * top, np.concatenate(origins) + sums / count, scatter)
+    if not uncopied:
+        return gram
+    order = [uncopied, *copied]
+    place = np.append(ranges(boundaries(widths)[order], widths[order]).argsort(), size)
+    return gram[np.ix_(place, place)]
 
 
 def _shifted(rows: sp.sparray, origin: Array, factors: Array) -> sp.sparray:

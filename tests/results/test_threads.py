@@ -1,13 +1,17 @@
 """Separate models in separate threads give what they give alone."""
 
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import cvxpen
+from cvxpen.terms.design import Design
+from cvxpen.terms.matrices import Stored
 from tests.catalogue import DECLARATIONS, answer, data
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best cross-validated score is at the end")
@@ -50,3 +54,19 @@ def test_overlapping_cross_validations_give_blas_its_threads_back():
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(validate, range(8)))
         assert threadpool_info() == before
+
+
+def test_threads_may_fetch_columns_of_one_design_at_once():
+    class Slow(Stored):
+        def take(self, columns):
+            taken.extend(columns)
+            time.sleep(0.01)
+            return super().take(columns)
+
+    X, taken, every = np.random.default_rng(0).standard_normal((5, 12)), [], np.arange(12)
+    design = Design([Slow(X)], every, np.ones(12), 0 * every)
+    with ThreadPoolExecutor(4) as pool:
+        fetched = list(pool.map(design.columns, [every] * 4))
+    assert sorted(taken) == every.tolist()
+    for columns in fetched:
+        assert (columns.explicit(every, 5).toarray() == X).all()
