@@ -54,6 +54,10 @@ class Columns(NamedTuple):
         start, stop = self.indptr[~self.slot[j]], self.indptr[~self.slot[j] + 1]
         return self.indices[start:stop], self.data[start:stop]
 
+    def run_of(self, j: int) -> int:
+        """The run of rows that column j fills, if the runs have intercepts."""
+        return self.first[j] // self.height if len(self.intercepts) > 1 else 0
+
     def work(self, j: int) -> int:
         """What one pass over a_j costs, in dense entries."""
         return self.height if self.slot[j] >= 0 else _SPARSE_COST * len(self.stored(j)[0])
@@ -178,9 +182,9 @@ class Columns(NamedTuple):
 
 
 @inner
-def accumulate(columns: Columns, factors: Array, out: Array) -> None:
-    """out += Σ_j factors[j] a_j."""
-    dense, slot, scale, d = columns.dense, columns.slot, columns.scale, -1
+def accumulate(columns: Columns, factors: Array, out: Array, start: int | np.intp) -> None:
+    """out += Σ_j factors[j] a_j, from j = start on."""
+    dense, slot, scale, d = columns.dense, columns.slot, columns.scale, int(start) - 1
     while True:
         a, b, c, d = columns.next_four(factors, d + 1)
         if a >= len(factors):

@@ -15,6 +15,8 @@ from cvxpen.terms.vectors import EPS, Array, copy, padded_rows
 # ‖a_j‖ = 1; the size of the terms summed in η; and the number of rows that may be saturated.
 LOSS, PULL, BEND, LEVEL, TERMS, SATURATED = SIZES = range(6)
 FREE_THRESHOLD = 0.05  # times ‖a_j‖ ‖u‖, it stands in for the threshold of an unpenalised column
+_CACHED = 2**15  # entries of the columns that stay in cache while they serve every point
+_LEAST_PANEL = 64  # columns
 
 
 class Point(NamedTuple):
@@ -34,7 +36,7 @@ class Point(NamedTuple):
 def predict(problem: Restricted, point: Point) -> None:
     """Work out η = offset + A x, the loss's expansion and the sizes from x alone."""
     copy(problem.offset, point.eta)
-    accumulate(problem.columns, point.x, point.eta)
+    accumulate(problem.columns, point.x, point.eta, np.intp(0))
     point.sizes[LOSS] = problem.loss.expand(point.eta, point.local)
     survey(problem, point)
 
@@ -94,13 +96,20 @@ def evaluate(problem: Restricted, points: Array) -> Evaluation:
     padded[count:] = 0.0
     eta, stakes = np.empty((2, count, rows))
     evaluation = Evaluation(points, eta, np.empty((count, len(SIZES))), stakes, padded)
-    _evaluate(problem, evaluation, padded_rows(LOCAL_ROWS, rows))
+    panel = max(points.shape[1] * _CACHED // max(problem.columns.total_work(), 1), _LEAST_PANEL)
+    _evaluate(problem, evaluation, padded_rows(LOCAL_ROWS, rows), panel)
     return evaluation
 
 
 @bare_kernel
-def _evaluate(problem: Restricted, points: Evaluation, local: Array) -> None:
+def _evaluate(problem: Restricted, points: Evaluation, local: Array, panel: int) -> None:
     for k in range(len(points.x)):
-        x, eta, stakes = points.x[k], points.eta[k], points.stakes[k]
-        predict(problem, Point(x, eta, local, points.sizes[k], x[:0], x[:0], stakes, x[:0]))
+        copy(problem.offset, points.eta[k])
+    for start in range(0, points.x.shape[1], panel):
+        for k in range(len(points.x)):
+            accumulate(problem.columns, points.x[k, : start + panel], points.eta[k], start)
+    for k in range(len(points.x)):
+        x, eta, sizes = points.x[k], points.eta[k], points.sizes[k]
+        sizes[LOSS] = problem.loss.expand(eta, local)
+        survey(problem, Point(x, eta, local, sizes, x[:0], x[:0], points.stakes[k], x[:0]))
         copy(local[RESIDUAL, : len(eta)], points.padded[k])

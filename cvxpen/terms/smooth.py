@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.terms.columns import Columns
+from cvxpen.terms.columns import Columns, accumulate
 from cvxpen.terms.compiled import bare_kernel, kernel
 from cvxpen.terms.design import Design
 from cvxpen.terms.losses import CURVATURE, FELT_MARGIN, RESIDUAL, SATURATING, Loss
@@ -123,8 +123,7 @@ def combined(columns: Columns, factors: Array, offset: Array) -> Array:
 
 @bare_kernel
 def _combine(columns: Columns, factors: Array, out: Array) -> None:
-    for j in range(len(factors)):
-        columns.add(j, factors[j], out)
+    accumulate(columns, factors, out, np.intp(0))
 
 
 @kernel

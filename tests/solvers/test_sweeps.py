@@ -134,3 +134,10 @@ def test_features_that_enter_for_every_class_against_clarabel(seed, mix, box):
     penalty = mix * cp.sum(cp.abs(coef)) + (1 - mix) / 2 * cp.sum_squares(coef)
     optimum = clarabel_value(cp.Problem(cp.Minimize(loss + 2e-3 * penalty)))
     assert fit.objective == pytest.approx(optimum, rel=1e-7)
+
+
+def test_large_groups_that_share_a_factor_take_few_rounds():
+    X, y, _ = workloads.regression(0, 150, 1200)
+    path = cvxpen.group_lasso(X, y, groups=np.arange(1200) // 400).path(n_lams=30)
+    assert sum(fit.iterations for fit in path) < 80
+    assert_stationary(X, y, path, 400, rtol=1e-2)

@@ -10,8 +10,9 @@ from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.vectors import Array, Indices, add, dot, padded_rows
 
 # `Factor.state` has its number of rows; whether the problem has proved too hard without them; the
-# number of unknowns when it was last asked for; and the iterations of recent solves without it.
-SIZE, STUBBORN, ASKED, UNAIDED = range(4)
+# number of unknowns when it was last asked for; the slow rounds that have been spent rather than
+# use it; and the iterations of recent solves without it.
+SIZE, STUBBORN, ASKED, WAITED, UNAIDED = range(5)
 LANES = 16  # rows that are computed together, so that the columns and the old rows are read once
 
 

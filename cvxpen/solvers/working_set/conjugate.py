@@ -7,12 +7,12 @@ and group norms leave it a little stale, and a few more iterations make up for t
 import math
 
 from cvxpen.solvers.working_set.cholesky import UNAIDED, Factor
-from cvxpen.solvers.working_set.face import Face, bend, gather, spread
+from cvxpen.solvers.working_set.diagonal import divide, invert_diagonal
+from cvxpen.solvers.working_set.face import bend, gather, spread
 from cvxpen.solvers.working_set.line_search import first_breakpoint
 from cvxpen.solvers.working_set.preconditioner import is_cheap, is_overdue, iteration_cost
 from cvxpen.solvers.working_set.room import (
     DESCENT,
-    INVERSE,
     PRODUCT,
     SCALED,
     SEARCH,
@@ -52,15 +52,15 @@ def find_step(
         clear(vectors[row])
     clear(room.change)
     if not factored:
-        _invert_diagonal(face, columns, keys, point.local[CURVATURE], vectors[INVERSE])
+        invert_diagonal(columns, keys, point.local[CURVATURE], room)
     count, previous, before = len(keys), math.inf, 3 * factor.state[UNAIDED] // 4
     cost = iteration_cost(work, len(change))
     usual = 1 if factored or struggling or is_cheap(count, work) else _USUAL_ITERATIONS
     for done in range(1, _MOST_ITERATIONS + 1):
         if factored:
             factor.solve(residual, scaled)
-        for j in range(0 if factored else len(scaled)):
-            scaled[j] = residual[j] * vectors[INVERSE, j]
+        else:
+            divide(columns, keys, room)
         energy = dot(residual, scaled)
         if not energy > 0:
             break
@@ -79,9 +79,9 @@ def find_step(
         if not factored:
             factor.state[UNAIDED] = max(done, before)
         factor.debt[0] += (done > usual) * (cost + factored * count * count)
-        if factored or done % 4 == 0 or count == 1:
-            if excess(keys, vectors) <= goal:
-                return True
+        if excess(keys, vectors) <= goal:
+            return True
+        if factored or done % 4 == 0:
             overdue = count <= len(factor.keys) and is_overdue(factor, face, count, work)
             # Once the step leaves the face, the system that it solves is about to change.
             heeded = factored or done >= _BLIND_ITERATIONS
@@ -97,17 +97,3 @@ def excess(keys: Indices, vectors: Array) -> float:
     for key in keys:
         largest = max(largest, abs(vectors[DESCENT, key]) * vectors[STRICTNESS, key])
     return largest
-
-
-@inner
-def _invert_diagonal(
-    face: Face, columns: Columns, keys: Indices, weights: Array, out: Array
-) -> None:
-    """The reciprocal of the Hessian's diagonal, leaving out the cross terms within an unknown."""
-    clear(out)
-    for key in keys:
-        diagonal = face.ridge[key]
-        for j in range(key, key + face.width[key]):
-            share = face.direction[j]
-            diagonal += share * share * columns.weighted_dots(j, weights, weights)[1]
-        out[key] = 1 / diagonal if diagonal > 0 else 1.0

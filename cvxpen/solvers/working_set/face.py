@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cvxpen.solvers.working_set.stacked import is_stacked
 from cvxpen.terms.columns import Columns, accumulate, correlate
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.regression import Restricted
@@ -33,6 +34,7 @@ class Face(NamedTuple):
     radial: Array
     shares: Array  # an entry for each coordinate, to work in
     sharing: float  # what a pass over the columns costs each of many vectors that share it
+    stacked: bool  # as `is_stacked` says
 
 
 def empty_face(problem: Restricted) -> Face:
@@ -46,7 +48,10 @@ def empty_face(problem: Restricted) -> Face:
     direction, ridge, radial, shares = np.zeros((4, size))
     scattered = min(max(math.sqrt(rows / _CACHED_ROWS), 1.0), 1 / _SHARING)
     sharing = float(_SHARING * (dense + (1 - dense) * scattered))
-    return Face(keys, width, group, slot, merged, direction, ridge, radial, shares, sharing)
+    if stacked := is_stacked(problem):
+        sharing /= rows // columns.height
+    vectors = direction, ridge, radial, shares
+    return Face(keys, width, group, slot, merged, *vectors, sharing, stacked)
 
 
 @inner
@@ -107,7 +112,7 @@ def spread(face: Face, columns: Columns, keys: Indices, amounts: Array, out: Arr
             add(amounts[key], face.merged[face.slot[key], : len(out)], out)
         for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
             face.shares[j] = amounts[key] * face.direction[j]
-    accumulate(columns, face.shares, out)
+    accumulate(columns, face.shares, out, np.intp(0))
 
 
 @inner

@@ -3,7 +3,7 @@
 import math
 
 from cvxpen.solvers.working_set.quadratic import Quadratic, look, settle
-from cvxpen.solvers.working_set.room import DESCENT, INVERSE, PRODUCT, STEP, Room
+from cvxpen.solvers.working_set.room import DESCENT, INVERSE, MEAN, STEP, Room
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array, soft
@@ -20,7 +20,7 @@ def step_group(
     If `wary`, the cross terms are measured on the way, and a step that they spoil is cut back.
     """
     x, step, scores = model.x, room.by_coordinate[STEP], room.by_coordinate[DESCENT]
-    curvatures, means = room.by_coordinate[INVERSE], room.by_coordinate[PRODUCT]
+    curvatures, means = room.by_coordinate[INVERSE], room.by_coordinate[MEAN]
     start, stop, weight = penalty.starts[g], penalty.starts[g + 1], at(penalty.weight, g, lam)
     square = 0.0
     for j in range(start, stop):

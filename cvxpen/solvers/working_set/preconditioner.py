@@ -12,6 +12,7 @@ import numpy as np
 from cvxpen.solvers.working_set.cholesky import ASKED, LANES, SIZE, STUBBORN, UNAIDED, Factor, span
 from cvxpen.solvers.working_set.face import Face, spread
 from cvxpen.solvers.working_set.room import SCALED, Room
+from cvxpen.solvers.working_set.stacked import repeat_column, weigh_by_overlap
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.losses import Loss
@@ -96,12 +97,18 @@ def extend(
             copy(local[row], factor.local[row])
         for i in range(first, stop):
             unit[keys[i]] = 1.0
-            spread(face, columns, keys[i : i + 1], unit, column)
+            if face.stacked:
+                repeat_column(columns, keys[i], column)
+            else:
+                spread(face, columns, keys[i : i + 1], unit, column)
             loss.curve(factor.local, column, curved[i - first])
         for i in range(0, stop, _PANEL):
             panel = keys[i : min(i + _PANEL, stop)]
             for lane in range(0, stop - first, 4):
                 _fill_products(face, columns, panel, curved[lane:], solved[lane:, i:])
+        for i in range(first, stop if face.stacked else first):
+            unknowns = columns.first, face.width, face.direction, keys[:stop]
+            weigh_by_overlap(*unknowns, keys[i], column, solved[i - first])
         for i in range(stop):
             key, lower = keys[i], factor.packed[span(i)]
             for lane in range(stop - first if face.radial[key] else 0):
@@ -127,11 +134,12 @@ def _fill_products(face: Face, columns: Columns, keys: Indices, vectors: Array, 
     for top in range(0, face.merged.shape[1], columns.tile):
         for i, key in enumerate(keys):
             a = b = c = d = 0.0
-            if face.slot[key] >= 0:
+            width = 1 if face.stacked else face.width[key] * (face.slot[key] < 0)
+            if not width:
                 merged = face.merged[face.slot[key], top : top + columns.tile]
                 a, b, c, d = dot_four(merged, vectors, top)
-            for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
-                share = face.direction[j]
+            for j in range(key, key + width):
+                share = 1.0 if face.stacked else face.direction[j]
                 if share != 0:
                     p, q, r, s = columns.dot_four(j, vectors, top)
                     a, b, c, d = a + share * p, b + share * q, c + share * r, d + share * s

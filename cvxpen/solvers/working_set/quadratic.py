@@ -4,12 +4,18 @@ from typing import NamedTuple
 
 from cvxpen.solvers.working_set.room import SCORES, TRIAL, Room
 from cvxpen.terms.columns import Columns
-from cvxpen.terms.compiled import compiled, inner
+from cvxpen.terms.compiled import compiled, inlined, inner
 from cvxpen.terms.losses import CURVATURE
 from cvxpen.terms.points import Point
 from cvxpen.terms.vectors import Array, Three, clear, copy
 
 _LEAST_SPREAD = 1e-4  # of a column's curvature, the part that centring must leave
+
+
+@inlined
+def centred_square(square: float, total: float, mean: float) -> float:
+    """A column's weighted sum of squares about its mean, from those about zero."""
+    return max(square - total * mean, _LEAST_SPREAD * square)
 
 
 @compiled
@@ -28,25 +34,24 @@ class Quadratic(NamedTuple):
     shifts: Array  # for each run of rows, what its intercept has yet to add to η
     inverses: Array  # one over each run's weight, or zero if it has no intercept
 
-    def run_of(self, j: int) -> int:
-        """The run of rows that column j fills."""
-        return self.columns.first[j] // self.columns.height if len(self.shifts) > 1 else 0
-
     def follows(self, j: int) -> bool:
         """Whether coordinate j is an intercept, which need not be swept."""
-        return self.inverses[self.run_of(j)] > 0 and self.columns.intercepts[self.run_of(j)] == j
+        return (
+            self.inverses[self.columns.run_of(j)] > 0
+            and self.columns.intercepts[self.columns.run_of(j)] == j
+        )
 
     def meet(self, j: int, last: int, owed: float) -> Three:
         """Add `owed` times column `last`. Give column j's score, curvature and mean."""
         cross, square, total = self.columns.add_then_dots(last, owed, j, self.weights, self.change)
-        run = self.run_of(j)
+        run = self.columns.run_of(j)
         score, mean = self.scores[j] - cross - total * self.shifts[run], total * self.inverses[run]
-        return score, max(square - total * mean, _LEAST_SPREAD * square), mean
+        return score, centred_square(square, total, mean), mean
 
     def move(self, j: int, new: float, mean: float) -> float:
         """Set x_j. The multiple of its column that is returned is owed to `change`."""
         owed, self.x[j] = new - self.x[j], new
-        self.shifts[self.run_of(j)] -= mean * owed
+        self.shifts[self.columns.run_of(j)] -= mean * owed
         return owed
 
     def pay(self, j: int, owed: float) -> None:
@@ -74,16 +79,24 @@ def open_model(columns: Columns, point: Point, room: Room) -> Quadratic:
     """The model around a point whose scores have been taken."""
     weights, vectors = point.local[CURVATURE], room.by_coordinate
     scores, x = vectors[SCORES], vectors[TRIAL]
-    shifts, inverses, units = room.levels[0], room.levels[1], room.levels[2]
+    shifts, (inverses, units) = room.levels[0], weigh_intercepts(columns, weights, room)
     copy(point.x, x)
     clear(room.change)
     for run, j in enumerate(columns.intercepts):
+        shifts[run] = scores[j] * inverses[run] / units[run]
+    return Quadratic(columns, weights, scores, x, room.change, shifts, inverses)
+
+
+@inner
+def weigh_intercepts(columns: Columns, weights: Array, room: Room) -> tuple[Array, Array]:
+    """For each run: one over its weight or else zero, and what its intercept's column holds."""
+    inverses, units = room.levels[1], room.levels[2]
+    for run, j in enumerate(columns.intercepts):
         _, square, total = columns.weighted_dots(j, weights, weights)
         known = square > 1e-200
-        units[run] = square / total if known else 1.0  # what its column holds
+        units[run] = square / total if known else 1.0
         inverses[run] = units[run] / total if known else 0.0
-        shifts[run] = scores[j] / total if known else 0.0
-    return Quadratic(columns, weights, scores, x, room.change, shifts, inverses)
+    return inverses, units
 
 
 @inner

@@ -10,11 +10,12 @@ from cvxpen.terms.losses import LOCAL_ROWS
 from cvxpen.terms.losses.softmax import Softmax
 from cvxpen.terms.points import SIZES, Point
 from cvxpen.terms.regression import Restricted
-from cvxpen.terms.vectors import Array, padded_rows
+from cvxpen.terms.vectors import Array, Indices, padded_rows
 
 # Rows of `Room.by_coordinate`: a proposed step and the box that it is clipped to; A'u at the last
 # check; the point being tried; and the vectors of a Newton system.
-STEP, LOW, HIGH, SCORES, TRIAL, DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE = range(11)
+STEP, LOW, HIGH, SCORES, TRIAL = range(5)
+DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE, MEAN = range(5, 12)
 
 
 class Room(NamedTuple):
@@ -26,15 +27,16 @@ class Room(NamedTuple):
     first: Array
     second: Array
     lanes: Array  # a vector for each new row of a factor, which may be longer than η
-    levels: Array  # three numbers for the intercept of each run of rows
+    levels: Array  # four numbers for the intercept of each run of rows
     tangled: Array  # whether each group's columns are taken to be far from orthogonal
+    visits: Indices  # the coordinates, each group's in the order in which it is swept
     classes: int | None  # of a softmax
 
 
 def make_room(problem: Restricted) -> tuple[Point, Room]:
     """All that a descent on this problem writes to, but for its factors."""
     rows, size, groups = len(problem.offset), len(problem.penalty.l1), len(problem.penalty.weight)
-    by_coordinate, by_row = np.zeros((INVERSE + 3, size)), padded_rows(LOCAL_ROWS + 5, rows)
+    by_coordinate, by_row = np.zeros((MEAN + 3, size)), padded_rows(LOCAL_ROWS + 5, rows)
     local, sizes = by_row[:LOCAL_ROWS], np.empty(len(SIZES))
     eta, stakes, change, first, second = by_row[LOCAL_ROWS:, :rows]
     lanes = padded_rows(LANES, rows, np.empty)
@@ -44,7 +46,7 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     runs = rows // problem.columns.height
     # Neighbouring dense columns are seldom orthogonal, and are read fastest one at a time.
     apart = problem.loss.diagonal() and (runs > 1 or len(problem.columns.data) > 0)
-    levels, tangled, face = np.zeros((3, runs)), np.full(groups, not apart), empty_face(problem)
+    levels, tangled, face = np.zeros((4, runs)), np.full(groups, not apart), empty_face(problem)
     classes = rows // problem.loss.room.shape[1] if isinstance(problem.loss, Softmax) else None
     vectors = by_coordinate[:-2], change, first, second, lanes
-    return point, Room(face, *vectors, levels, tangled, classes)
+    return point, Room(face, *vectors, levels, tangled, np.arange(size), classes)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from cvxpen.certificates.gap import Measure, measure
-from cvxpen.solvers.working_set.cholesky import SIZE, Factor
+from cvxpen.solvers.working_set.cholesky import SIZE, WAITED, Factor
 from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
 from cvxpen.solvers.working_set.line_search import advance
 from cvxpen.solvers.working_set.newton import FORCING, newton
@@ -22,6 +22,7 @@ MOST_TURNS = 10  # sweeps that turn the groups before their lengths are solved f
 _PATIENCE = 30  # rounds without progress before giving up
 _SMALL_FACE = 64  # coordinates for which a full Newton step costs no more than a few sweeps
 _MOST_SLOW = 20  # rounds; a face so large goes without a factor, and costs no more
+_USUAL_SLOW = 4  # rounds of one lam, which say nothing of the next
 _FEW_ROWS = 12  # of a factor; adding more costs as much as solving by brisk sweeps
 _LONE_ROUNDS = 5
 _WELL_OUT = 0.9  # a gauge
@@ -57,7 +58,7 @@ def solve_lam(
     lowest = least_missed = last_gap = math.inf
     done = idle = slow = 0
     losses = slight = closeness = 0.0
-    thorough = close = scored = False
+    thorough = close = scored = bool(0)  # for a literal, Numba would compile `newton` twice
     first_kind = UNPENALISED + task.guessed
     while True:
         if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
@@ -83,7 +84,8 @@ def solve_lam(
             return Report(done, finished, runaway, brisk)
 
         active, entering, turning = _census(penalty, point, lam)
-        thorough = turning > 0 and _is_worth_it(problem, turning, done, slow)
+        waited = _waited(factors[COORDINATES], turning, slow)
+        thorough = turning > 0 and _is_worth_it(problem, turning, done, waited)
         # A group next to its kink can cut every such step short, so some go without those.
         slight = 1e-3 * (found.scale - point.sizes[LOSS]) * (slow > _PATIENCE // 3) * (done % 2)
         closeness = 0.3 * tol * (_leniency(problem, point, found, tol) if done < 2 else 1.0)
@@ -104,6 +106,14 @@ def solve_lam(
             if advance(problem, point, room, lam, 1.0) == 1 and brisk:
                 first_kind = UNPENALISED
         done += 1
+
+
+@inner
+def _waited(factor: Factor, turning: int, slow: int) -> int:
+    """This lam's slow rounds. With a factor at hand, those of earlier lams count too."""
+    factor.state[WAITED] += slow > _USUAL_SLOW
+    ready = slow > 0 and 2 * factor.state[SIZE] > turning
+    return max(slow, factor.state[WAITED] * ready)
 
 
 @inner

@@ -10,8 +10,10 @@ import numpy as np
 
 from cvxpen.solvers.working_set.classes import level_classes
 from cvxpen.solvers.working_set.group_step import step_group
+from cvxpen.solvers.working_set.momentum import coast
 from cvxpen.solvers.working_set.quadratic import Quadratic, close_model, look, open_model, settle
 from cvxpen.solvers.working_set.room import HIGH, LOW, STEP, Room
+from cvxpen.solvers.working_set.shuffling import shuffle
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.points import FREE_THRESHOLD, LOSS, PULL, Point
@@ -20,6 +22,7 @@ from cvxpen.terms.vectors import Indices, soft
 
 _MOST = 30
 _BRISK = 0.5  # a sweep that leaves less of the error than this does better than Newton's method
+_BRISK_IF_SPARSE = 0.6  # where a factor is dearer, next to a sweep
 _NEAR = 0.9  # a gauge from which brisk sweeps often bring a group in
 
 
@@ -52,13 +55,15 @@ def sweep(
     order, settling = _choose(model, penalty, point, room.face.keys, lam, manner)
     x, (goal, forcing, brisk), solved, before = model.x, manner.aim, False, math.inf
     seed = np.uint64(abs(point.sizes[LOSS]) % 1 * 2.0**52)  # new each round, yet repeatable
+    rate, slowest = 0.0, _BRISK_IF_SPARSE if len(columns.data) else _BRISK
     for done in range(1, _MOST + 1):
         if not brisk:
-            # In a fixed order, columns that share a factor take several times as many sweeps.
-            seed = _shuffle(order, seed)
+            seed = shuffle(order, penalty.starts, room.visits, seed)
+        if done > 1:
+            coast(model, penalty, room, lam, rate if done > 2 else 0.0)
         changes, worst, energy = _sweep_once(model, penalty, order, point, room, lam, manner)
         rate, before = math.sqrt(energy / before) if energy else 0.0, energy
-        if goal > 0 and rate < _BRISK and worst < math.inf:
+        if goal > 0 and rate < slowest and worst < math.inf:
             goal = max(goal, forcing * min(worst, 1.0) * (done == 1))
             solved = worst * (rate if done > 1 else _BRISK) <= goal
             if solved:
@@ -121,7 +126,7 @@ def _sweep_once(
             continue
         # w‖x‖ <= w (‖x‖² / t + t) / 2, with equality at the present length t: a ridge will do.
         tangent, square = weight / length if weight > 0 else 0.0, 0.0
-        for j in range(penalty.starts[g], penalty.starts[g + 1]):
+        for j in room.visits[penalty.starts[g] : penalty.starts[g + 1]]:
             score, curvature, mean = model.meet(j, last, owed)
             last, owed, l1 = j, 0.0, at(penalty.l1, j, lam)
             new = soft(score - at(penalty.tilt, j, lam) + curvature * x[j], l1)
@@ -145,13 +150,3 @@ def _sweep_once(
                 settle(model, j, model.move(j, 0.0, look(model, j)[2]))
     settle(model, last, owed)
     return changes, worst, energy
-
-
-@inner
-def _shuffle(order: Indices, seed: np.uint64) -> np.uint64:
-    """Fisher-Yates with a generator of its own, so that no caller's random state is touched."""
-    for i in range(len(order) - 1, 0, -1):
-        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        k = ((seed >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-        order[i], order[k] = order[k], order[i]
-    return seed
