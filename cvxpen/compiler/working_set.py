@@ -51,12 +51,12 @@ class WorkingSetProgram(Program):
         """The groups with a free coordinate or a fixed l1; None if the onset cannot be found."""
         return np.empty(0, np.intp)
 
-    def prepared(self, lams: Array) -> tuple[Regression, Array]:
-        """The regression and these lams, or others with the same objectives that are quicker."""
-        return self.regression, lams
+    def optimise(self, lams: Array, settings: Settings) -> list[Solved]:
+        """A point for each lam. A subclass may know a quicker form with the same objectives."""
+        return solve_path(self.regression, lams, settings)
 
     def solve(self, lams: Array, settings: Settings) -> list[Solution]:
-        solved = solve_path(*self.prepared(lams), settings)
+        solved = self.optimise(lams, settings)
         self._refuse_escape(solved[-1], lams[-1])
         return self.solutions(solved, lams, settings)
 

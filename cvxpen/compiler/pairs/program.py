@@ -8,6 +8,7 @@ from cvxpen.compiler.reading import Reading
 from cvxpen.compiler.working_set import WorkingSetProgram
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.path import Start, solve_path
+from cvxpen.solvers.working_set.schedule import Solved
 from cvxpen.terms.losses import Loss
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.pairs.search import PairFeatures
@@ -32,12 +33,11 @@ class PairProgram(WorkingSetProgram):
             loss, offset = Squared(loss.weights, target - self.level), np.zeros(len(offset))
         super().__init__(Regression(loss, offset, features), constant, reading.sign)
 
-    def solve(self, lams: Array, settings: Settings) -> list[Solution]:
+    def optimise(self, lams: Array, settings: Settings) -> list[Solved]:
         # A path may be asked for a stretch at a time, so each goes on from where the last ended.
         solved = solve_path(self.regression, lams, settings, self._latest)
-        self._refuse_escape(solved[-1], lams[-1])
         self._latest = Start(solved[-1].groups, solved[-1].values)
-        return self.solutions(solved, lams, settings)
+        return solved
 
     def loose_groups(self) -> Indices | None:
         return None if self.rate[0] else np.empty(0, np.intp)

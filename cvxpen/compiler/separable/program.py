@@ -17,7 +17,9 @@ from cvxpen.compiler.separable.penalty import Weights
 from cvxpen.compiler.working_set import WorkingSetProgram
 from cvxpen.dsl.variables import entry_name
 from cvxpen.solvers.settings import Settings
-from cvxpen.solvers.working_set.path import Start
+from cvxpen.solvers.working_set.path import Start, solve_path
+from cvxpen.solvers.working_set.row_space import solve_in_row_space, suits_row_space
+from cvxpen.solvers.working_set.schedule import Solved
 from cvxpen.terms.compression import compress, pays_to_compress
 from cvxpen.terms.losses.squared import Squared
 from cvxpen.terms.regression import ListedFeatures, Regression
@@ -65,7 +67,7 @@ class SeparableProgram(WorkingSetProgram):
             return [outcome] * len(lams)
         return super().solve(lams, settings)
 
-    def prepared(self, lams: Array) -> tuple[Regression, Array]:
+    def optimise(self, lams: Array, settings: Settings) -> list[Solved]:
         loss, design, penalty = self.regression.loss, self.design, self.penalty
         if (
             isinstance(loss, Squared)
@@ -75,12 +77,15 @@ class SeparableProgram(WorkingSetProgram):
         ):
             self._short = Smooth(small[1], small[0], np.zeros(small[0].n * design.blocks))
         if short := self._short:
-            return Regression(short.loss, short.offset, ListedFeatures(short.design, penalty)), lams
+            features = ListedFeatures(short.design, penalty)
+            return solve_path(Regression(short.loss, short.offset, features), lams, settings)
+        if suits_row_space(design, penalty, lams):
+            return solve_in_row_space(self.regression, lams, settings)
         wide = design.edges[-1] > 2 * design.n
         if wide and not lams.any():  # so that the solver can step down to fixed weights too
             features = ListedFeatures(design, penalty.with_norms_moving())
-            return replace(self.regression, features=features), lams + 1
-        return self.regression, lams
+            return solve_path(replace(self.regression, features=features), lams + 1, settings)
+        return super().optimise(lams, settings)
 
     def loose_groups(self) -> Indices | None:
         penalty = self.penalty
