@@ -101,12 +101,12 @@ def objective(inputs: Inputs, answer: Answer) -> np.ndarray:
 
 
 def lam_max(inputs: Inputs) -> float:
-    """The smallest lam at which every coefficient is zero."""
+    """The smallest lam at which every coefficient is zero; for a ridge, where glmnet starts."""
     X, mix = inputs["X"], inputs.get("l1_ratio", 1.0)
     scores = np.abs(X.T @ null_residuals(inputs))[members(inputs)] / X.shape[0]
     longest = lengths(inputs, scores).max()
     if inputs["method"] != "sparse_group_lasso":
-        return longest / mix
+        return longest / max(mix, 1e-3)
 
     def excess(lam: float) -> float:
         return lengths(inputs, np.maximum(scores - lam * mix, 0)).max() - lam * (1 - mix)

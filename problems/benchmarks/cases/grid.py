@@ -20,6 +20,7 @@ from problems.benchmarks.settings import Settings
 # Method, family, interface, shape, and then any traits:
 #   correlated: 0.99 between neighbouring columns     uneven: groups of 1 to 40 columns, not of 5
 #   deep: lam falls ten times further                 float32, fortran: how X is held
+#   large: groups of 200 columns
 CELLS = """
 lasso gaussian path small
 lasso gaussian path wide correlated
@@ -80,9 +81,12 @@ ridge gaussian path square correlated
 ridge gaussian estimator wide
 ridge binomial path wide
 ridge binomial path tall
+pureridge gaussian path wide
+pureridge binomial path wide
 group gaussian path small
 group gaussian path wide correlated
 group gaussian path wide uneven
+group gaussian path wide large
 group gaussian path square deep
 group gaussian path tall
 group gaussian path sparse
@@ -114,6 +118,7 @@ METHODS = {
     "lasso": {"method": "lasso"},
     "net": {"method": "elastic_net", "l1_ratio": 0.5},
     "ridge": {"method": "elastic_net", "l1_ratio": 0.02},
+    "pureridge": {"method": "elastic_net", "l1_ratio": 0.0},
     "group": {"method": "group_lasso"},
     "sparsegroup": {"method": "sparse_group_lasso", "l1_ratio": 0.5},
     "overlap": {"method": "overlapping_group_lasso"},
@@ -147,7 +152,7 @@ def cell_inputs(settings: Settings, words: list[str]) -> Inputs:
     if method == "overlap":
         model["groups"] = workloads.overlapping(rng, p, p // 10)
     elif "group" in method:
-        sizes = rng.integers(1, 41, p) if "uneven" in traits else 5
+        sizes = rng.integers(1, 41, p) if "uneven" in traits else 200 if "large" in traits else 5
         model["groups"] = np.arange(p).repeat(sizes)[:p]
     if interface == "cv":
         model["folds"] = np.arange(n) % 10
