@@ -19,18 +19,21 @@ GRID = {"n_lams": 5, "lam_min_ratio": 0.2, "tol": 1e-10}
 TALL, WIDE = draw("gaussian", n=400, p=8)[:2], draw("gaussian", n=48, p=900)[:2]
 
 
+def two_workers():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    return LocalCluster(n_workers=2, threads_per_worker=1, **options)
+
+
 @pytest.fixture(scope="module")
 def cluster():
-    """Each worker has a nanny, which starts another in its place if it dies."""
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+    with two_workers() as started:
         yield started
 
 
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:
-        connected.wait_for_workers(2)
+        connected.wait_for_workers(2, timeout=60)
         yield connected
 
 
@@ -72,7 +75,7 @@ def test_workers_give_the_answer_in_memory(client, job, form, data):
     ],
     ids=["in the one pass", "in a scan", "in a fold"],
 )
-def test_a_worker_may_be_stopped_midway(client, job, form, data, task, tmp_path):
+def test_a_worker_may_be_stopped_midway(job, form, data, task, tmp_path):
     X, y = data
     record = tmp_path / "stopped"
 
@@ -85,10 +88,12 @@ def test_a_worker_may_be_stopped_midway(client, job, form, data, task, tmp_path)
                     file.write(str(os.getpid()))
                 os.kill(os.getpid(), signal.SIGTERM)
 
-    client.register_plugin(Stop(), name="stop")
-    before = set(client.run(os.getpid).values())
-    found = job(form(X), y)
-    client.wait_for_workers(2)
-    client.unregister_worker_plugin("stop")
-    assert before - set(client.run(os.getpid).values()) == {int(record.read_text())}
+    # A cluster of its own, since Dask does not always replace a stopped worker.
+    with two_workers() as cluster, Client(cluster) as client:
+        client.wait_for_workers(2, timeout=60)
+        client.register_plugin(Stop(), name="stop")
+        before = set(client.run(os.getpid).values())
+        found = job(form(X), y)
+        after = set(client.run(os.getpid, on_error="ignore").values())
+    assert before - after == {int(record.read_text())}
     assert_allclose(found, in_memory(job, X, y), atol=1e-7)
