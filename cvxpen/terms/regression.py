@@ -22,11 +22,9 @@ _FAINT = 0.85  # a group pulled less than this is neither a violator nor about t
 class Scan(NamedTuple):
     """How hard some residuals pull on the groups. One at zero stays if its gauge is at most 1."""
 
-    outside: (
-        Array  # for each residual, a bound on the gauges outside the working set, if any is over 1
-    )
+    outside: Array  # at each residual, a bound on the gauges outside the working set, if over 1
     groups: Indices  # the groups that are pulled hardest, in no order
-    gauges: Array  # the largest gauge of each of those; inside, at the last two residuals
+    gauges: Array  # the largest gauge of each of those; inside, only an estimate
 
 
 class Features(Protocol):
@@ -132,7 +130,7 @@ class ListedFeatures:
             products = self.design.screen(residuals)
             outside, gauges = _gauge_products(self.penalty, products, lams, is_inside)
         # With several lams, faint gauges are only bounds.
-        groups = (gauges > (_FAINT if len(lams) > 1 else min(_FAINT, outside[0] / 2))).nonzero()[0]
+        groups = (gauges > (_FAINT if len(lams) > 1 else min(outside[0], 1.0) / 2)).nonzero()[0]
         if len(groups) > wanted:
             groups = groups[gauges[groups].argpartition(-wanted)[-wanted:]]
         return Scan(outside, groups, gauges[groups])
@@ -143,7 +141,7 @@ class ListedFeatures:
         """Only the groups that the run's envelope leaves in doubt meet every residual."""
         bounds = envelope(self.design, residuals, lams)
         gauges = _gauge_products(self.penalty, bounds, lams[[0, -1]], inside)[1]
-        if not len(doubtful := np.flatnonzero(~(gauges < _FAINT))):
+        if not len(doubtful := np.flatnonzero(~((gauges < _FAINT) | inside))):
             return np.zeros(len(lams)), gauges
         coordinates, penalty = self.penalty.part(doubtful)
         scores = self.design.correlate_some(residuals, coordinates)
@@ -182,7 +180,7 @@ def _gauge(
 ) -> None:
     if len(lams) == 1:
         for j in range(len(pull)):
-            pull[j] = _hardest_pull(penalty, products, 0, j, lams[0])
+            pull[j] = _hardest_pull(penalty, products, 0, j, lams[0], products.lengths[0])
     else:
         _bound_pulls(penalty, products, lams, pull, peaks)
     for g in range(len(gauges)):
@@ -194,8 +192,9 @@ def _gauge(
         elif not gauges[g] < _FAINT:
             gauges[g] = 0.0
             for k in range(len(lams) - 2 if inside[g] else 0, len(lams)):
+                margin = 0.0 if inside[g] else products.lengths[k]  # inside, an estimate will do
                 for j in range(penalty.starts[g], penalty.starts[g + 1]):
-                    pull[j] = _hardest_pull(penalty, products, k, j, lams[k])
+                    pull[j] = _hardest_pull(penalty, products, k, j, lams[k], margin)
                 gauge = penalty.gauge(g, pull, lams[k])
                 gauges[g] = gauges[g] if gauge <= gauges[g] else gauge
                 if not (inside[g] or gauge <= outside[k]):
@@ -203,11 +202,13 @@ def _gauge(
 
 
 @inlined
-def _hardest_pull(penalty: Separable, products: Products, k: int, j: int, lam: float) -> float:
+def _hardest_pull(
+    penalty: Separable, products: Products, k: int, j: int, lam: float, margin: float
+) -> float:
     """The most that residual k can pull on a coordinate at zero, given its product's error."""
     position, scale = np.uintp(products.position[j]), products.scale[j]
     score = scale * products.values[k, position]
-    error = abs(scale) * products.errors[position] * products.lengths[k]
+    error = abs(scale) * products.errors[position] * margin
     above = penalty.pull(0, j, 0.0, 0.0, score + error, lam)
     return max(above, -penalty.pull(0, j, 0.0, 0.0, score - error, lam))
 

@@ -137,7 +137,7 @@ class Separable(NamedTuple):
 
 
 def _weights_at(weights: Array, lam: float) -> Array:
-    return weights[:, 0] + lam * weights[:, 1]
+    return weights.dot((1.0, lam))
 
 
 @bare_kernel

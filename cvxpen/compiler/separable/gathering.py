@@ -64,7 +64,8 @@ def find_pull(objective: Terms, predictor: Affine) -> Array | None:
             rows, index, scale = piece.spelled(predictor.size)
             pull = np.zeros(predictor.size) if pull is None else pull
             own = (scale != 0) & (np.bincount(index)[index] == 1) & (pull[rows] == 0)
-            pull[rows[own]] = -objective.linear[source][0, index[own]] / scale[own]
+            rows, index, scale = (a if own.all() else a[own] for a in (rows, index, scale))
+            pull[rows] = -objective.linear[source][0].take(index) / scale
     return pull
 
 

@@ -1,6 +1,7 @@
 """Newton's method on a face."""
 
 import math
+from typing import NamedTuple
 
 from cvxpen.solvers.working_set.cholesky import Factor
 from cvxpen.solvers.working_set.conjugate import excess, find_step
@@ -23,22 +24,24 @@ _MOST_STEPS = 100
 _USUAL_STEPS = 4  # without a factor, more than these suggest that one is needed
 _FUTILE_STEPS = 5
 _WHOLE_STEPS = 5  # in all coordinates, not counting those that only make one leave
-FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
+
+
+class Demand(NamedTuple):
+    """What is asked of Newton's method."""
+
+    kind: int  # of face
+    tol: float  # the gradient that may stay, relative to the thresholds
+    forcing: float  # the share of it that an inexact step may leave
+    slight: float  # a group whose weighted norm is at most this stays where it is
+    scored: bool  # whether the point has not moved since its scores were taken
 
 
 @inner
 def newton(
-    problem: Restricted,
-    point: Point,
-    room: Room,
-    factor: Factor,
-    kind: int,
-    lam: float,
-    tol: float,
-    scored: bool,
-    slight: float,
+    problem: Restricted, point: Point, room: Room, factor: Factor, lam: float, demand: Demand
 ) -> None:
-    """Step until the gradient on a face is within `tol` of the thresholds, or of rounding."""
+    """Step until the gradient on a face is as small as is demanded, or as rounding allows."""
+    kind, tol, forcing, slight, scored = demand
     (loss, _, columns, penalty), face, vectors = problem, room.face, room.by_coordinate
     low, high = vectors[LOW], vectors[HIGH]
     count = find_face(face, columns, penalty, point.x, low, high, kind, lam, slight)
@@ -55,7 +58,7 @@ def newton(
         factored = plan(factor, face, keys, work, vectors[SCALED])
         if factored:
             extend(factor, loss, columns, point.local, room, count)
-        goal = 0.5 if exact and factored else max(0.5, FORCING * before)
+        goal = 0.5 if exact and factored else max(0.5, forcing * before)
         hard = steps >= _USUAL_STEPS
         solved = find_step(loss, columns, keys, point, room, factor, factored, work, goal, hard)
         kink = first_breakpoint(point.x, vectors)

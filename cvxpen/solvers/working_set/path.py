@@ -20,8 +20,9 @@ from cvxpen.terms.vectors import Array, Indices, distinct
 _SMALL = 2**15  # entries of a design that is not worth screening
 _STRIDES = 0.33, 1.2  # the least and the most that log(lam) falls over a run
 _LONGEST_RUN = 32
-_NEAR = 0.94  # a group whose gauge is forecast above this joins the working set
+_NEAR = 0.94
 _NEAR_IF_THIN = 0.86  # a column of few entries is cheap to hold, and its gauge is hard to forecast
+_NEAR_IF_LOST = 0.55  # if thin: a long leap brings in columns that others had masked
 _LOST = 3.0  # a gauge outside a working set that leaves a long way to go
 _FIRST_GROUPS = 64
 _THIN = 0.03  # a density at which more columns cost less than another scan
@@ -70,9 +71,8 @@ class _Path:
         self.misses: list[float] = []  # the largest gauge outside each working set so far
         self.factors: tuple[Factor, ...] = ()
         self.first, self.stop, self.wanted = 0, 1, _FIRST_GROUPS
-        thin = problem.features.density < _THIN
-        self.near = _NEAR_IF_THIN if thin else _NEAR
-        if len(self.lams) > 1 or thin:
+        self.thin = problem.features.density < _THIN
+        if len(self.lams) > 1 or self.thin:
             self.wanted = max(self.wanted, min(problem.features.count // 32, 8 * _FIRST_GROUPS))
         self.stride, self.most_held = _STRIDES[0], max(_HELD_ENTRIES // len(problem.offset), 1)
 
@@ -173,7 +173,7 @@ class _Path:
     def _regroup(self, scan: Scan, kept: Indices, unsolved: int, stop: int) -> None:
         first = max(unsolved - HISTORY, self.first)
         self.points, self.first = self.points[first - self.first :], first
-        near, again = scan.groups[scan.gauges > self.near], unsolved < self.stop
+        near, again = scan.groups[scan.gauges > self._bar(scan)], unsolved < self.stop
         kept = self.groups if again and scan.outside.max() > FAR else kept
         growth = 1.5 if again and len(near) == self.wanted else 1.0  # a full list left some out
         self.wanted = int(growth * self.wanted)
@@ -182,6 +182,13 @@ class _Path:
             groups = np.arange(self.problem.features.count)
             stop = self._unscanned_stop(self.stop)
         self._restrict(groups, stop)
+
+    def _bar(self, scan: Scan) -> float:
+        """The gauge from which a group joins the working set."""
+        if not self.thin:
+            return _NEAR
+        dear_to_miss = scan.outside[0] > _LOST and not self.problem.loss.quadratic()
+        return _NEAR_IF_LOST if dear_to_miss else _NEAR_IF_THIN
 
     def _restrict(self, groups: Indices, stop: int) -> None:
         """Move the points and the factors to a new working set."""

@@ -7,7 +7,7 @@ from cvxpen.certificates.gap import Measure, measure
 from cvxpen.solvers.working_set.cholesky import SIZE, WAITED, Factor
 from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
 from cvxpen.solvers.working_set.line_search import advance
-from cvxpen.solvers.working_set.newton import FORCING, newton
+from cvxpen.solvers.working_set.newton import Demand, newton
 from cvxpen.solvers.working_set.room import SCORES, Room
 from cvxpen.solvers.working_set.sweeps import Aim, Manner, sweep
 from cvxpen.terms.columns import Columns, correlate
@@ -25,6 +25,8 @@ _MOST_SLOW = 20  # rounds; a face so large goes without a factor, and costs no m
 _USUAL_SLOW = 4  # rounds of one lam, which say nothing of the next
 _FEW_ROWS = 12  # of a factor; adding more costs as much as solving by brisk sweeps
 _LONE_ROUNDS = 5
+_FORCING = 0.003  # where the model is not exact, solving it more closely than this is wasted
+_FAR = 0.1  # a KKT residual from which one round will hardly reach the end
 _WELL_OUT = 0.9  # a gauge
 _RUNAWAY = 1e6  # an objective so many losses below zero is taken to be unbounded
 
@@ -57,25 +59,29 @@ def solve_lam(
     (loss, _, columns, penalty), lam, tol, brisk = problem, task.lam, task.tol, task.brisk
     lowest = least_missed = last_gap = math.inf
     done = idle = slow = 0
-    losses = slight = closeness = 0.0
+    losses = slight = closeness = forcing = 0.0
     thorough = close = scored = bool(0)  # for a literal, Numba would compile `newton` twice
-    first_kind = UNPENALISED + task.guessed
+    first_kind, hopeful = UNPENALISED + task.guessed, True
     while True:
         if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
             predict(problem, point)
         # The dual point is feasible only if the unpenalised are optimal to rounding.
-        for kind in range(first_kind, UNPENALISED + 1):
+        for kind in range(first_kind, UNPENALISED + hopeful):
             if kind != COORDINATES or thorough:
-                within, still = closeness * (kind != UNPENALISED), slight * (kind == COORDINATES)
-                newton(problem, point, room, factors[kind], kind, lam, within, scored, still)
+                loose, still = kind != UNPENALISED, slight * (kind == COORDINATES)
+                demand = Demand(kind, closeness * loose, forcing * loose, still, scored)
+                newton(problem, point, room, factors[kind], lam, demand)
                 scored = False
         # Near the end, what was well out stays out. If not, the certificate will say so.
         _score(columns, penalty, point, room.by_coordinate, _WELL_OUT if close else 0.0)
         found = measure(problem, point, lam, 0.0)
+        if not (hopeful or _passes(found, tol)) and found.kkt_residual < 30 * tol:
+            hopeful, first_kind = True, UNPENALISED
+            continue
         close = (found.gap < 0.05 * found.scale or found.kkt_residual < 0.1) and done < 4
         progress = found.objective < lowest - found.rounding
         idle = 0 if progress or found.kkt_residual < 0.9 * least_missed else idle + 1
-        slow += found.gap > last_gap / 5
+        slow += hopeful and found.gap > last_gap / 5
         lowest, last_gap = found.objective, found.gap
         least_missed, losses = min(least_missed, found.kkt_residual), max(losses, point.sizes[LOSS])
         runaway = found.gap == math.inf and -found.objective > _RUNAWAY * losses > 0
@@ -83,6 +89,11 @@ def solve_lam(
         if finished or runaway or done >= task.rounds:
             return Report(done, finished, runaway, brisk)
 
+        missed = 0.0 if loss.quadratic() or task.guessed else min(found.kkt_residual, 1.0)
+        forcing, hopeful = (
+            max(missed / 10, _FORCING),
+            missed < _FAR or done >= min(3, task.rounds - 1),
+        )
         active, entering, turning = _census(penalty, point, lam)
         waited = _waited(factors[COORDINATES], turning, slow)
         thorough = turning > 0 and _is_worth_it(problem, turning, done, waited)
@@ -99,7 +110,7 @@ def solve_lam(
         if not scored:
             turns = min(2 + task.extra_turns + 2 * max(done - 1, 0), MOST_TURNS)
             turns = turns if turning and not thorough else 1
-            aim = Aim(closeness * alone, FORCING * (not loss.quadratic()), brisk and alone)
+            aim = Aim(closeness * alone, _FORCING * (not loss.quadratic()), brisk and alone)
             guessing = done < 3 and not close
             manner = Manner(active, entering, turns, factored, guessing, done >= 3, aim)
             brisk = sweep(columns, penalty, point, room, lam, manner)

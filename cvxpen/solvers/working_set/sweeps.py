@@ -18,7 +18,7 @@ from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.points import FREE_THRESHOLD, LOSS, PULL, Point
 from cvxpen.terms.separable import Separable, at
-from cvxpen.terms.vectors import Indices, soft
+from cvxpen.terms.vectors import Array, Indices, soft
 
 _MOST = 30
 _BRISK = 0.5  # a sweep that leaves less of the error than this does better than Newton's method
@@ -53,6 +53,8 @@ def sweep(
     """Propose a step: sweep until the support settles. True if the model is solved."""
     model, vectors = open_model(columns, point, room), room.by_coordinate
     order, settling = _choose(model, penalty, point, room.face.keys, lam, manner)
+    if manner.aim.brisk:
+        _put_worst_first(order, point.gauges)
     x, (goal, forcing, brisk), solved, before = model.x, manner.aim, False, math.inf
     seed = np.uint64(abs(point.sizes[LOSS]) % 1 * 2.0**52)  # new each round, yet repeatable
     rate, slowest = 0.0, _BRISK_IF_SPARSE if len(columns.data) else _BRISK
@@ -99,6 +101,18 @@ def _choose(
             order[count] = g
             count += 1
     return order[:count], 4 + (active + entering) // 16
+
+
+@inner
+def _put_worst_first(order: Indices, gauges: Array) -> None:
+    """Newcomers are far off, and the rest can then answer their moves in the same sweep."""
+    worst, front = 0.0, 0
+    for g in order:
+        worst = max(worst, abs(gauges[g] - 1))
+    for k, g in enumerate(order):
+        if abs(gauges[g] - 1) > worst / 16:
+            order[k], order[front] = order[front], g
+            front += 1
 
 
 @inner
