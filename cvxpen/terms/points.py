@@ -50,18 +50,19 @@ def survey(problem: Restricted, point: Point) -> None:
         terms += term
         spread += term * term
     eta, residual, curvature = point.eta, point.local[RESIDUAL], point.local[CURVATURE]
-    reach = pull = bend = bent = saturated = 0.0
+    reach = seen = pull = bend = bent = saturated = 0.0
     widest = problem.loss.widest()
     for i in range(len(eta)):
         reach += eta[i] * eta[i]
         pull += residual[i] * residual[i]
         bend += curvature[i]
-        felt = curvature[i] * min(abs(eta[i]), widest)
-        bent += felt * felt
+        size = min(abs(eta[i]), widest)  # or one wild row would hide what cancels in the others
+        seen += size * size
+        bent += (curvature[i] * size) * (curvature[i] * size)
         saturated += 1.0 if abs(eta[i]) > SATURATING * widest else 0.0
     reach, pull = math.sqrt(reach), math.sqrt(pull)
     # Cancelling terms excuse only so much, or a diverging point would excuse itself.
-    cancelling = min(max(math.sqrt(spread) / reach, 1.0), 1e3) if reach > 0 else 1.0
+    cancelling = min(max(math.sqrt(spread / seen), 1.0), 1e3) if seen > 0 else 1.0
     # Equal terms, as at a null fit, all round the same way: a sum's error then grows like n.
     point.sizes[LEVEL] = 4 * EPS * ((1 + len(eta) / 32) * pull + cancelling * math.sqrt(bent))
     point.sizes[PULL], point.sizes[BEND] = pull, bend / len(eta)

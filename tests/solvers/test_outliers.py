@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
 import cvxpen
+from tests.clarabel import clarabel_value
+from tests.responses import draw, stock_loss
 
 
 def with_outlier(family, size, row=0):
@@ -30,6 +32,26 @@ def test_a_lasso_is_certified_in_spite_of_it(family, size, row):
     expected = cvxpen.lasso(X[rest], y[rest], family=family).solve(0.01 * 200 / 199)
     assert fit.certificate.ok
     assert_allclose(fit.coef, expected.coef, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "size", "seed", "count"),
+    [
+        ("poisson", 1e4, 22, 30),  # the forecast of the next point overflows
+        ("poisson", 1e5, 5, 30),
+        ("binomial", 1e3, 2, 10),  # the row's own predictor dwarfs what cancels in the others
+    ],
+)
+def test_a_path_is_certified_in_spite_of_a_row_in_other_units(family, size, seed, count):
+    X, y, options = draw(family, seed, 60, [6, 30, 200][seed % 3])
+    X[seed] *= size
+    model = cvxpen.elastic_net(X, y, **options)
+    path = model.path(np.geomspace(model.lam_max, 0.02, count), solver="fast")
+    assert all(fit.certificate.ok for fit in path)
+    beta, intercept = cp.Variable(X.shape[1]), cp.Variable()
+    loss = stock_loss(family, X @ beta + intercept, y, np.full(60, 1 / 60))
+    problem = cp.Problem(cp.Minimize(loss + 0.01 * cp.norm1(beta) + 0.005 * cp.sum_squares(beta)))
+    assert path[-1].objective == pytest.approx(clarabel_value(problem), abs=1e-5)
 
 
 def test_a_conic_answer_that_is_worse_than_a_stalled_one_does_not_replace_it():

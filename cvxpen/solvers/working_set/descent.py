@@ -6,8 +6,8 @@ from cvxpen.solvers.working_set.cholesky import Factor
 from cvxpen.solvers.working_set.forecast import extrapolate
 from cvxpen.solvers.working_set.room import Room
 from cvxpen.solvers.working_set.rounds import MOST_TURNS, Task, solve_lam
-from cvxpen.terms.compiled import bare_kernel
-from cvxpen.terms.points import Point
+from cvxpen.terms.compiled import bare_kernel, inner
+from cvxpen.terms.points import LOSS, Point, predict
 from cvxpen.terms.regression import Restricted
 from cvxpen.terms.vectors import Array, Indices, copy
 
@@ -35,14 +35,19 @@ def descend(
     budget: int,
 ) -> None:
     """Solve each unsolved lam in turn, and return early once `budget` rounds are used."""
-    extra_turns, brisk = 0, False
+    extra_turns, brisk, warm = 0, False, False
     for k in range(len(run.lams)):
         if run.stages[k] == SOLVED:
             continue
         guessed = run.stages[k] == BLANK and k > 0 and not problem.loss.quadratic()
+        if guessed and not warm:
+            _place(problem, run.points[k - 1], point)
         if run.stages[k] == BLANK:
             extrapolate(problem.penalty, run.lams, run.points, k)
-        copy(run.points[k], point.x)
+        before, warm = point.sizes[LOSS], True
+        _place(problem, run.points[k], point)
+        if guessed and not point.sizes[LOSS] <= 2 * before:  # a wild row can even make it overflow
+            _place(problem, run.points[k - 1], point)
         rounds = min(run.rounds[k], budget)
         task = Task(run.lams[k], run.tols[k], rounds, guessed, brisk, extra_turns)
         done, finished, runaway, brisk = solve_lam(problem, point, room, factors, task)
@@ -52,3 +57,9 @@ def descend(
         if run.stages[k] == STARTED:
             return
         extra_turns = 0 if brisk else min(max(extra_turns + done - 2, 0), MOST_TURNS)
+
+
+@inner
+def _place(problem: Restricted, x: Array, point: Point) -> None:
+    copy(x, point.x)
+    predict(problem, point)

@@ -55,7 +55,7 @@ class Report(NamedTuple):
 def solve_lam(
     problem: Restricted, point: Point, room: Room, factors: tuple[Factor, ...], task: Task
 ) -> Report:
-    """Move the point until it passes, stalls or has used its rounds."""
+    """Move a predicted point until it passes, stalls or has used its rounds."""
     (loss, _, columns, penalty), lam, tol, brisk = problem, task.lam, task.tol, task.brisk
     lowest = least_missed = last_gap = math.inf
     done = idle = slow = 0
@@ -63,7 +63,7 @@ def solve_lam(
     thorough = close = scored = bool(0)  # for a literal, Numba would compile `newton` twice
     first_kind, hopeful = UNPENALISED + task.guessed, True
     while True:
-        if done % 8 == 0:  # steps update η, and this keeps their rounding from adding up
+        if done % 8 == 0 < done:  # steps update η, and this keeps their rounding from adding up
             predict(problem, point)
         # The dual point is feasible only if the unpenalised are optimal to rounding.
         for kind in range(first_kind, UNPENALISED + hopeful):
