@@ -80,7 +80,7 @@ def _inverse_root(ridge: Array, bends: Array, direction: Array, group: Indices) 
 def _curve_columns(
     problem: Restricted, x: Array, free: Indices, eta: Array, local: Array, A: Array, HA: Array
 ) -> None:
-    accumulate(problem.columns, x, eta, np.intp(0))
+    accumulate(problem.columns, x, eta)
     problem.loss.expand(eta, local)
     for k in range(len(free)):
         problem.columns.add(free[k], 1.0, A[k])

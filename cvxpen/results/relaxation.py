@@ -28,7 +28,7 @@ def relaxed(
     for kept, run in groupby(range(len(lams)), support):
         alike = lams[list(run)]
         zeros = [_zero_but(v, index) for v, index in zip(penalised, kept) if len(index) < v.size]
-        restricted = cp.Problem(problem.objective, problem.constraints + zeros)
+        restricted = type(problem)(problem.objective, problem.constraints + zeros)
         try:
             again = compile_problem(restricted, compiled.parameter, solver)
             refits += again.solve((1 - relax) * alike, settings)

@@ -13,11 +13,6 @@ _TILE = 1024  # rows: so many of four vectors stay in the nearest cache while co
 _SPARSE_COST = 4  # of an entry, relative to a dense one
 
 
-def tile_for(slot: Indices, height: int) -> int:
-    """Sparse columns are read whole, and short tiles would only ask for them again and again."""
-    return max(height, _TILE) if 2 * np.count_nonzero(slot < 0) > len(slot) else _TILE
-
-
 @inner
 def _next_nonzero(values: Array, start: int) -> int:
     while start < len(values) and values[start] == 0:
@@ -48,6 +43,7 @@ class Columns(NamedTuple):
     data: Array
     intercepts: Indices  # for every run of `height` rows, a free constant column; or none at all
     tile: int  # rows that `dot_four` takes at a time
+    total_work: int  # what one pass over all the columns costs
 
     def stored(self, j: int) -> tuple[NDArray[np.uint32], Array]:
         """The rows and the values of a sparse column."""
@@ -163,12 +159,6 @@ class Columns(NamedTuple):
 
     # Only Python calls the rest.
 
-    def total_work(self) -> int:
-        """What one pass over all the columns costs."""
-        sparse = ~self.slot[self.slot < 0] if len(self.indptr) > 1 else self.slot[:0]
-        stored = int((self.indptr[sparse + 1] - self.indptr[sparse]).sum()) if len(sparse) else 0
-        return (len(self.slot) - len(sparse)) * self.height + _SPARSE_COST * stored
-
     def explicit(self, chosen: Indices, height: int) -> sp.csc_array:
         """Some of the columns as a matrix."""
         columns = []
@@ -181,9 +171,24 @@ class Columns(NamedTuple):
         return sp.hstack(columns, format="csc")
 
 
+def tile_and_work(slot: Indices, height: int, indptr: Indices) -> tuple[int, int]:
+    """The last two fields of `Columns`."""
+    sparse = ~slot[slot < 0]
+    stored = int((indptr[sparse + 1] - indptr[sparse]).sum()) if len(sparse) else 0
+    # Sparse columns are read whole, and short tiles would only ask for them again and again.
+    tile = max(height, _TILE) if 2 * len(sparse) > len(slot) else _TILE
+    return tile, (len(slot) - len(sparse)) * height + _SPARSE_COST * stored
+
+
 @inner
-def accumulate(columns: Columns, factors: Array, out: Array, start: int | np.intp) -> None:
-    """out += Σ_j factors[j] a_j, from j = start on."""
+def accumulate(columns: Columns, factors: Array, out: Array) -> None:
+    """out += Σ_j factors[j] a_j."""
+    accumulate_from(columns, factors, out, np.intp(0))
+
+
+@inner
+def accumulate_from(columns: Columns, factors: Array, out: Array, start: int | np.intp) -> None:
+    """`accumulate`, from j = start on."""
     dense, slot, scale, d = columns.dense, columns.slot, columns.scale, int(start) - 1
     while True:
         a, b, c, d = columns.next_four(factors, d + 1)

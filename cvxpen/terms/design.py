@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 import scipy.sparse as sp
 
-from cvxpen.terms.columns import Columns, tile_for
+from cvxpen.terms.columns import Columns, tile_and_work
 from cvxpen.terms.matrices import Explicit, Matrix
 from cvxpen.terms.screening import Products, Screen
 from cvxpen.terms.vectors import Array, Indices, boundaries, distinct, padded_rows, spaced
@@ -216,4 +216,5 @@ class _Pool:
         norm = self.norm[sources] * np.abs(scale)
         pooled = self.n, self.dense, self.indptr, self.indices, self.data
         slot = self.slot[sources]
-        return Columns(slot, first, scale, norm, *pooled, intercepts, tile_for(slot, self.n))
+        costs = tile_and_work(slot, self.n, self.indptr)
+        return Columns(slot, first, scale, norm, *pooled, intercepts, *costs)

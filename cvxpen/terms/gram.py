@@ -133,7 +133,8 @@ def _gram(
     copied = [k for k in range(len(parts)) if k != uncopied]
     size, edges = widths.sum(), boundaries(widths[copied])
     plain, thin = size - edges[-1], uncopied is not None and _is_thin(parts[uncopied])
-    runs = _runs(weights, counted, edges[-1] + (_by_row(parts[uncopied or 0]) if thin else plain))
+    by_row = 0 if uncopied is None else _by_row(parts[uncopied]) if thin else plain
+    runs = _runs(weights, counted, edges[-1] + by_row)
     room, gram = np.empty((len(weights[runs[0]]), edges[-1] + 1)), np.zeros((size + 1, size + 1))
     for run in runs:
         tile = room[: len(weights[run])]
@@ -149,7 +150,7 @@ def _gram(
             gram[:plain, :plain] += dense(rows.T @ rows)
             gram[plain:, :plain] += tile.T @ rows
     gram[:plain, plain:] = gram[plain:, :plain].T
-    if not uncopied:
+    if uncopied in (None, 0):  # the parts are in order already
         return gram
     order = [uncopied, *copied]
     place = np.append(ranges(boundaries(widths)[order], widths[order]).argsort(), size)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxpen.terms.columns import accumulate
+from cvxpen.terms.columns import accumulate, accumulate_from
 from cvxpen.terms.compiled import bare_kernel, inner
 from cvxpen.terms.losses import CURVATURE, LOCAL_ROWS, RESIDUAL, SATURATING
 from cvxpen.terms.regression import Restricted
@@ -36,7 +36,12 @@ class Point(NamedTuple):
 def predict(problem: Restricted, point: Point) -> None:
     """Work out η = offset + A x, the loss's expansion and the sizes from x alone."""
     copy(problem.offset, point.eta)
-    accumulate(problem.columns, point.x, point.eta, np.intp(0))
+    accumulate(problem.columns, point.x, point.eta)
+    _expand(problem, point)
+
+
+@inner
+def _expand(problem: Restricted, point: Point) -> None:
     point.sizes[LOSS] = problem.loss.expand(point.eta, point.local)
     survey(problem, point)
 
@@ -97,7 +102,7 @@ def evaluate(problem: Restricted, points: Array) -> Evaluation:
     padded[count:] = 0.0
     eta, stakes = np.empty((2, count, rows))
     evaluation = Evaluation(points, eta, np.empty((count, len(SIZES))), stakes, padded)
-    panel = max(points.shape[1] * _CACHED // max(problem.columns.total_work(), 1), _LEAST_PANEL)
+    panel = max(points.shape[1] * _CACHED // max(problem.columns.total_work, 1), _LEAST_PANEL)
     _evaluate(problem, evaluation, padded_rows(LOCAL_ROWS, rows), panel)
     return evaluation
 
@@ -108,9 +113,8 @@ def _evaluate(problem: Restricted, points: Evaluation, local: Array, panel: int)
         copy(problem.offset, points.eta[k])
     for start in range(0, points.x.shape[1], panel):
         for k in range(len(points.x)):
-            accumulate(problem.columns, points.x[k, : start + panel], points.eta[k], start)
+            accumulate_from(problem.columns, points.x[k, : start + panel], points.eta[k], start)
     for k in range(len(points.x)):
         x, eta, sizes = points.x[k], points.eta[k], points.sizes[k]
-        sizes[LOSS] = problem.loss.expand(eta, local)
-        survey(problem, Point(x, eta, local, sizes, x[:0], x[:0], points.stakes[k], x[:0]))
+        _expand(problem, Point(x, eta, local, sizes, x[:0], x[:0], points.stakes[k], x[:0]))
         copy(local[RESIDUAL, : len(eta)], points.padded[k])

@@ -136,6 +136,12 @@ class Separable(NamedTuple):
         return kept, Separable(starts, self.weight.take(groups, axis=0), *by_coordinate)
 
 
+def no_penalty(starts: Indices) -> Separable:
+    """No weight and no bound, on groups with these starts."""
+    (l1, ridge, tilt), ends = np.zeros((3, starts[-1], 2)), np.full(starts[-1], np.inf)
+    return Separable(starts, np.zeros((len(starts) - 1, 2)), l1, ridge, tilt, -ends, ends)
+
+
 def _weights_at(weights: Array, lam: float) -> Array:
     return weights.dot((1.0, lam))
 

@@ -123,7 +123,7 @@ def combined(columns: Columns, factors: Array, offset: Array) -> Array:
 
 @bare_kernel
 def _combine(columns: Columns, factors: Array, out: Array) -> None:
-    accumulate(columns, factors, out, np.intp(0))
+    accumulate(columns, factors, out)
 
 
 @kernel

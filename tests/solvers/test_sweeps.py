@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import cvxpen
 from cvxpen.solvers.working_set.forecast import extrapolate
-from cvxpen.terms.separable import Separable
+from cvxpen.terms.separable import no_penalty
 from problems.benchmarks import workloads
 from tests.clarabel import clarabel_value
 from tests.responses import stock_loss
@@ -104,9 +104,8 @@ def test_groups_enter_a_box_that_is_far_smaller_than_their_steps(layout, reach):
 
 def started(lams, curve):
     """The start for the last lam, when an unpenalised solution follows the curve."""
-    points, nothing = curve(lams)[:, None] * [1.0, -2.0], np.zeros((2, 2))
+    points, free = curve(lams)[:, None] * [1.0, -2.0], no_penalty(np.arange(3))
     points[-1] = np.nan
-    free = Separable(np.arange(3), *[nothing] * 4, np.full(2, -np.inf), np.full(2, np.inf))
     njit(lambda *arguments: extrapolate(*arguments))(free, lams, points, len(lams) - 1)
     return points[-1]
 

@@ -39,7 +39,7 @@ class Face(NamedTuple):
 
 def empty_face(problem: Restricted) -> Face:
     """Room for any face of a problem."""
-    (_, offset, columns, penalty), work = problem, problem.columns.total_work()
+    (_, offset, columns, penalty), work = problem, problem.columns.total_work
     rows, size = len(offset), len(penalty.l1)
     merging = min(size - len(penalty.weight), len(penalty.weight), work // rows)
     dense = np.count_nonzero(columns.slot >= 0) * columns.height / max(work, 1)
@@ -112,7 +112,7 @@ def spread(face: Face, columns: Columns, keys: Indices, amounts: Array, out: Arr
             add(amounts[key], face.merged[face.slot[key], : len(out)], out)
         for j in range(key, key + face.width[key] * (face.slot[key] < 0)):
             face.shares[j] = amounts[key] * face.direction[j]
-    accumulate(columns, face.shares, out, np.intp(0))
+    accumulate(columns, face.shares, out)
 
 
 @inner

@@ -1,7 +1,7 @@
 """Momentum between sweeps, which are slow along directions that the columns hardly feel."""
 
 from cvxpen.solvers.working_set.quadratic import Quadratic, look, settle
-from cvxpen.solvers.working_set.room import SEARCH, Room
+from cvxpen.solvers.working_set.room import LAST_SHIFT, SEARCH, Room
 from cvxpen.terms.compiled import inner
 from cvxpen.terms.separable import Separable, at
 from cvxpen.terms.vectors import Array
@@ -19,7 +19,7 @@ def coast(model: Quadratic, penalty: Separable, room: Room, lam: float, rate: fl
     x, reached = model.x, room.by_coordinate[SEARCH]
     share = min(rate / (2 - rate), _MOST) if rate < 1 else _MOST
     _extrapolate(model.change, room.second, share)
-    _extrapolate(model.shifts, room.levels[3], share)
+    _extrapolate(model.shifts, room.levels[LAST_SHIFT], share)
     _extrapolate(x, reached, share)
     for j in range(len(x) if share else 0):
         kinked = reached[j] == 0 or (x[j] * reached[j] < 0 and at(penalty.l1, j, lam) > 0)

@@ -210,7 +210,7 @@ def _carry_factors(
     """A factor for each kind of face, with room for as many unknowns as it could have."""
     penalty, columns = problem.penalty, problem.columns
     groups, size = len(penalty.weight), len(penalty.l1)
-    limit = max(_FACTOR_ROWS, math.isqrt(columns.total_work()))
+    limit = max(_FACTOR_ROWS, math.isqrt(columns.total_work))
     unpenalised = int(np.count_nonzero(penalty.unpenalised(lam)))
     counts = groups if lam > 0 else size, size if groups < size else 0, unpenalised
     factors = factors or tuple(empty_factor(len(problem.offset)) for _ in counts)
@@ -218,7 +218,7 @@ def _carry_factors(
 
 
 def _finish(problem: Restricted, run: Run, factors: tuple[Factor, ...], settings: Settings) -> None:
-    work, room = problem.columns.total_work(), make_room(problem)
+    work, room = problem.columns.total_work, make_room(problem)
     while (run.stages != SOLVED).any():
         if not settings.time_left:
             run.rounds[:] = 0

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cvxpen.solvers.working_set.room import SCORES, TRIAL, Room
+from cvxpen.solvers.working_set.room import LIGHTNESS, SCORES, SHIFT, TRIAL, UNIT, Room
 from cvxpen.terms.columns import Columns
 from cvxpen.terms.compiled import compiled, inlined, inner
 from cvxpen.terms.losses import CURVATURE
@@ -79,7 +79,7 @@ def open_model(columns: Columns, point: Point, room: Room) -> Quadratic:
     """The model around a point whose scores have been taken."""
     weights, vectors = point.local[CURVATURE], room.by_coordinate
     scores, x = vectors[SCORES], vectors[TRIAL]
-    shifts, (inverses, units) = room.levels[0], weigh_intercepts(columns, weights, room)
+    shifts, (inverses, units) = room.levels[SHIFT], weigh_intercepts(columns, weights, room)
     copy(point.x, x)
     clear(room.change)
     for run, j in enumerate(columns.intercepts):
@@ -90,7 +90,7 @@ def open_model(columns: Columns, point: Point, room: Room) -> Quadratic:
 @inner
 def weigh_intercepts(columns: Columns, weights: Array, room: Room) -> tuple[Array, Array]:
     """For each run: one over its weight or else zero, and what its intercept's column holds."""
-    inverses, units = room.levels[1], room.levels[2]
+    inverses, units = room.levels[LIGHTNESS], room.levels[UNIT]
     for run, j in enumerate(columns.intercepts):
         _, square, total = columns.weighted_dots(j, weights, weights)
         known = square > 1e-200
@@ -103,4 +103,5 @@ def weigh_intercepts(columns: Columns, weights: Array, room: Room) -> tuple[Arra
 def close_model(model: Quadratic, room: Room) -> None:
     """Give the intercepts their moves."""
     for run, j in enumerate(model.columns.intercepts):
-        settle(model, j, model.move(j, model.x[j] + model.shifts[run] / room.levels[2, run], 0.0))
+        new = model.x[j] + model.shifts[run] / room.levels[UNIT, run]
+        settle(model, j, model.move(j, new, 0.0))

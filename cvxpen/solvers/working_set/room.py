@@ -16,6 +16,9 @@ from cvxpen.terms.vectors import Array, Indices, padded_rows
 # check; the point being tried; and the vectors of a Newton system.
 STEP, LOW, HIGH, SCORES, TRIAL = range(5)
 DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE, MEAN = range(5, 12)
+# Rows of `Room.levels`: what an intercept has yet to add to η, and that before the last sweep; one
+# over the weight of its rows; and what its column holds.
+SHIFT, LAST_SHIFT, LIGHTNESS, UNIT = range(4)
 
 
 class Room(NamedTuple):
@@ -27,7 +30,7 @@ class Room(NamedTuple):
     first: Array
     second: Array
     lanes: Array  # a vector for each new row of a factor, which may be longer than η
-    levels: Array  # four numbers for the intercept of each run of rows
+    levels: Array  # for the intercept of each run of rows
     tangled: Array  # whether each group's columns are taken to be far from orthogonal
     visits: Indices  # the coordinates, each group's in the order in which it is swept
     classes: int | None  # of a softmax
@@ -46,7 +49,11 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     runs = rows // problem.columns.height
     # Neighbouring dense columns are seldom orthogonal, and are read fastest one at a time.
     apart = problem.loss.diagonal() and (runs > 1 or len(problem.columns.data) > 0)
-    levels, tangled, face = np.zeros((4, runs)), np.full(groups, not apart), empty_face(problem)
+    levels, tangled, face = (
+        np.zeros((UNIT + 1, runs)),
+        np.full(groups, not apart),
+        empty_face(problem),
+    )
     classes = rows // problem.loss.room.shape[1] if isinstance(problem.loss, Softmax) else None
     vectors = by_coordinate[:-2], change, first, second, lanes
     return point, Room(face, *vectors, levels, tangled, np.arange(size), classes)

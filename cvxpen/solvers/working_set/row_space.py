@@ -13,11 +13,12 @@ from cvxpen.certificates.gap import certify_points
 from cvxpen.solvers.settings import Settings
 from cvxpen.solvers.working_set.path import Start, solve_path
 from cvxpen.solvers.working_set.schedule import Solved
+from cvxpen.terms.columns import Columns
 from cvxpen.terms.design import Design
 from cvxpen.terms.matrices import Stored
 from cvxpen.terms.points import evaluate
 from cvxpen.terms.regression import ListedFeatures, Regression, Restricted
-from cvxpen.terms.separable import Separable
+from cvxpen.terms.separable import Separable, no_penalty
 from cvxpen.terms.vectors import EPS, Array
 
 _PANEL = 2048  # columns that are weighted at a time
@@ -42,9 +43,9 @@ def solve_in_row_space(problem: Regression, lams: Array, settings: Settings) -> 
     """`solve_path`, for a problem that `suits_row_space`."""
     groups = np.arange(problem.features.count)
     coordinates, whole = problem.restrict(groups)
-    if not 0 < (kernel := _kernel(whole)).trace() < np.inf:
+    space, solved = _RowSpace(whole), list[Solved]()
+    if not len(space.lengths):
         return solve_path(problem, lams, settings)
-    space, solved = _RowSpace(whole, kernel), list[Solved]()
     narrow = solve_path(replace(problem, features=space.features()), lams, settings)
     for first in range(0, len(lams), _RUN):
         run, own = narrow[first : first + _RUN], lams[first : first + _RUN]
@@ -54,23 +55,26 @@ def solve_in_row_space(problem: Regression, lams: Array, settings: Settings) -> 
             solved.append(Solved(groups, coordinates, x, float(value), proof, point.iterations))
     spent = [settings.limited and not point.certificate.ok for point in narrow]
     if failed := [k for k, point in enumerate(solved) if not (point.certificate.ok or spent[k])]:
-        start, quiet = Start(groups, solved[failed[0]].values), replace(settings, progress=None)
-        for k, point in zip(failed, solve_path(problem, lams[failed], quiet, start)):
-            solved[k] = point
+        start, used = Start(groups, solved[failed[0]].values), [s.iterations for s in solved]
+        left = settings.max_iter and max(settings.max_iter - max(used[k] for k in failed), 1)
+        again = solve_path(
+            problem, lams[failed], replace(settings, max_iter=left, progress=None), start
+        )
+        for k, point in zip(failed, again):
+            solved[k] = point._replace(iterations=used[k] + point.iterations)
     return solved
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _kernel(whole: Restricted) -> Array:
-    """K, which a tiny ridge can make overflow."""
-    columns, n = whole.columns, whole.columns.height
-    shares = columns.scale**2 * _freedom(whole.penalty) * (columns.first == 0)
+def _kernel(columns: Columns, freedom: Array) -> Array:
+    """K, or zeros if a tiny ridge makes it overflow."""
+    n, shares = columns.height, columns.scale**2 * freedom * (columns.first == 0)
     roots, kernel = np.sqrt(np.bincount(columns.slot, shares)), np.zeros((n, n))
     for top in range(0, len(roots), _PANEL):
         own = roots[top : top + _PANEL, None]
         panel = own * columns.dense[top : top + len(own), :n]
         kernel += panel.T @ panel
-    return kernel
+    return kernel if kernel.trace() < np.inf else np.zeros((n, n))
 
 
 @np.errstate(over="ignore")
@@ -83,12 +87,12 @@ def _freedom(penalty: Separable) -> Array:
 class _RowSpace:
     """The narrow problem's coordinates are θ for each response, and then the unpenalised ones."""
 
-    def __init__(self, whole: Restricted, kernel: Array) -> None:
+    def __init__(self, whole: Restricted) -> None:
         self.columns, self.ridge = whole.columns, whole.penalty.ridge.any(axis=0)
         slot, first, n = whole.columns.slot, whole.columns.first, whole.columns.height
         self.pool, self.freedom = whole.columns.dense[: slot.max() + 1, :n], _freedom(whole.penalty)
         self.block, self.blocks, self.free = first // n, len(whole.offset) // n, self.freedom == 0
-        squares, vectors = np.linalg.eigh(kernel)
+        squares, vectors = np.linalg.eigh(_kernel(self.columns, self.freedom))
         kept = squares > n * EPS * squares[-1]
         self.vectors, self.lengths = vectors[:, kept], np.sqrt(squares[kept])
 
@@ -103,9 +107,8 @@ class _RowSpace:
             np.append(np.arange(self.blocks).repeat(rank), self.block[self.free]),
             self.blocks,
         )
-        (weight, l1, ridge, tilt), ends = np.zeros((4, size, 2)), np.full(size, np.inf)
-        ridge[:ridged] = self.ridge
-        penalty = Separable(np.arange(size + 1), weight, l1, ridge, tilt, -ends, ends)
+        penalty = no_penalty(np.arange(size + 1))
+        penalty.ridge[:ridged] = self.ridge
         return ListedFeatures(design, penalty)
 
     def widened(self, narrow: Array) -> Array:

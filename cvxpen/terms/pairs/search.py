@@ -14,11 +14,11 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
-from cvxpen.terms.columns import Columns, tile_for
+from cvxpen.terms.columns import Columns, tile_and_work
 from cvxpen.terms.pairs.numbering import Pairs
 from cvxpen.terms.pairs.variates import Tiles, Variates
 from cvxpen.terms.regression import Scan
-from cvxpen.terms.separable import UNRESISTED, Separable
+from cvxpen.terms.separable import UNRESISTED, Separable, no_penalty
 from cvxpen.terms.vectors import Array, Indices, boundaries
 
 _SHORTEST_LIST = 2048
@@ -122,11 +122,9 @@ class PairFeatures(ABC):
 
     def penalty(self, sizes: Indices, costs: Array) -> Separable:
         """Σ_g costs_g ‖x_g‖ times the rate, on groups of these sizes."""
-        weights, total = costs[:, None] * self.rate, sizes.sum()
-        alone = (sizes == 1)[:, None]
-        l1, free = (weights * alone).repeat(sizes, axis=0), np.full(total, np.inf)
-        ridge, tilt = np.zeros((2, total, 2))
-        return Separable(boundaries(sizes), weights * ~alone, l1, ridge, tilt, -free, free)
+        weights, alone = costs[:, None] * self.rate, (sizes == 1)[:, None]
+        l1 = (weights * alone).repeat(sizes, axis=0)
+        return no_penalty(boundaries(sizes))._replace(weight=weights * ~alone, l1=l1)
 
     def _is_all(self, length: int) -> bool:
         return self.pairs.leading is None or self.pairs.count <= 4 * length
@@ -212,4 +210,5 @@ def pooled(
     indptr, indices = stored[0].astype(np.intp), stored[1].astype(np.uint32)
     norm = np.sqrt(squares[slot]) * np.abs(scale)
     pool = dense.shape[1], dense, indptr, indices, stored[2]
-    return Columns(slot, np.zeros_like(slot), scale, norm, *pool, slot[:0], tile_for(slot, pool[0]))
+    costs = tile_and_work(slot, dense.shape[1], indptr)
+    return Columns(slot, np.zeros_like(slot), scale, norm, *pool, slot[:0], *costs)
