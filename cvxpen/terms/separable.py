@@ -58,6 +58,16 @@ class Separable(NamedTuple):
         weight = at(self.weight, g, lam)
         return math.copysign(at(self.l1, j, lam), x) + (weight * x / length if weight else 0.0)
 
+    def slope(self, g: int, j: int, x: float, length: float, lam: float) -> float:
+        """`norm_slope`, with the ridge and the tilt."""
+        smooth = at(self.ridge, j, lam) * x + at(self.tilt, j, lam)
+        return self.norm_slope(g, j, x, length, lam) + smooth
+
+    def smooth_range(self, j: int, x: float, kinked: bool) -> tuple[float, float]:
+        """How far x_j = x can go before it meets a bound, or if `kinked`, zero."""
+        low = max(self.lower[j], 0.0 if kinked and x >= 0 else -math.inf)
+        return low, min(self.upper[j], 0.0 if kinked and x <= 0 else math.inf)
+
     def pull(self, g: int, j: int, x: float, length: float, z: float, lam: float) -> float:
         """What the norms must resist of z_j = a_j'u, after the tilt, the ridge and the bounds."""
         pull = z - at(self.tilt, j, lam) - at(self.ridge, j, lam) * x

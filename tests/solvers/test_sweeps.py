@@ -135,6 +135,22 @@ def test_features_that_enter_for_every_class_against_clarabel(seed, mix, box):
     assert fit.objective == pytest.approx(optimum, rel=1e-7)
 
 
+def test_wide_groups_near_saturation_take_few_rounds():
+    X, y, _ = workloads.regression(0, 200, 2000)
+    model = cvxpen.group_lasso(X, y, groups=np.arange(2000) // 10)
+    path = model.path(n_lams=5, lam_min_ratio=3e-3, tol=1e-9)
+    assert sum(fit.iterations for fit in path) < 64
+    assert_stationary(X, y, path, 10, rtol=1e-2)
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_a_rush_of_newcomers_does_not_have_lams_solved_over_and_over(seed):
+    X, y, _ = workloads.regression(seed, 200, 1000, corr=0, factor=0)
+    path = cvxpen.lasso(X, y).path()
+    assert sum(fit.iterations for fit in path) < 145
+    assert_stationary(X, y, path, 1, rtol=1e-2)
+
+
 def test_large_groups_that_share_a_factor_take_few_rounds():
     X, y, _ = workloads.regression(0, 150, 1200)
     path = cvxpen.group_lasso(X, y, groups=np.arange(1200) // 400).path(n_lams=30)

@@ -34,11 +34,13 @@ def descend(
     factors: tuple[Factor, ...],
     budget: int,
 ) -> None:
-    """Solve each unsolved lam in turn, and return early once `budget` rounds are used."""
-    extra_turns, brisk, warm = 0, False, False
+    """Solve the unsolved lams in turn. Start none past `budget` rounds, and give none more."""
+    extra_turns, spent, brisk, warm = 0, 0, False, False
     for k in range(len(run.lams)):
         if run.stages[k] == SOLVED:
             continue
+        if spent >= budget:
+            return
         guessed = run.stages[k] == BLANK and k > 0 and not problem.loss.quadratic()
         if guessed and not warm:
             _place(problem, run.points[k - 1], point)
@@ -52,11 +54,11 @@ def descend(
         task = Task(run.lams[k], run.tols[k], rounds, guessed, brisk, extra_turns)
         done, finished, runaway, brisk = solve_lam(problem, point, room, factors, task)
         copy(point.x, run.points[k])
-        budget, run.rounds[k] = budget - done, 0 if runaway else run.rounds[k] - done
+        spent, run.rounds[k] = spent + done, 0 if runaway else run.rounds[k] - done
         run.stages[k] = SOLVED if finished or run.rounds[k] == 0 else STARTED
         if run.stages[k] == STARTED:
             return
-        extra_turns = 0 if brisk else min(max(extra_turns + done - 2, 0), MOST_TURNS)
+        extra_turns = 0 if brisk else min(max(extra_turns + done - 3, 0), MOST_TURNS)
 
 
 @inner

@@ -79,8 +79,7 @@ def find_face(
         whole, work = grouped and kind == LENGTHS and not frozen, 0
         for j in range(start, stop):
             kinked = whole or at(penalty.l1, j, lam) > 0
-            low[j] = max(penalty.lower[j], 0.0 if kinked and x[j] >= 0 else -math.inf)
-            high[j] = min(penalty.upper[j], 0.0 if kinked and x[j] <= 0 else math.inf)
+            low[j], high[j] = penalty.smooth_range(j, x[j], kinked)
             held = frozen or (kind == UNPENALISED and (kinked or at(penalty.ridge, j, lam) > 0))
             face.direction[j], face.group[j], face.slot[j] = x[j] / length if whole else 1.0, g, -1
             face.width[j] = low[j] < x[j] < high[j] and not (whole or held)

@@ -121,9 +121,8 @@ def _linearise(
         threshold = weight = at(penalty.weight, g, lam)
         ridge = norm = pull = 0.0
         for j in range(key, key + face.width[key]):
-            share, slope = face.direction[j], penalty.norm_slope(g, j, x[j], length, lam)
-            slope += at(penalty.ridge, j, lam) * x[j] + at(penalty.tilt, j, lam)
-            descent[key] -= share * slope
+            share = face.direction[j]
+            descent[key] -= share * penalty.slope(g, j, x[j], length, lam)
             pull += share * vectors[SCORES, j]
             threshold += abs(share) * at(penalty.l1, j, lam)
             ridge += share * share * at(penalty.ridge, j, lam)

@@ -100,7 +100,9 @@ class _Path:
         support = self.groups if everything else self._support(held[0] - self.first)
         evaluation = evaluate(self.restricted, points)
         rush = len(support) > 0.95 * len(self.groups) and len(lams) > 4  # all let in came
-        self.wanted = max(self.wanted, (5 if rush else 2) * len(support))
+        # A list that is cut short hides how many are about to enter, and so sets too fast a pace.
+        spare = _FIRST_GROUPS * (len(self.lams) > 1)
+        self.wanted = max(self.wanted, (5 if rush else 2) * len(support) + spare)
         scan = Scan(np.zeros(len(lams)), self.groups[:0], lams[:0])
         if not everything:
             scan = self._scan(evaluation.residuals, lams, self.lams[self._next_stop() - 1])

@@ -19,6 +19,8 @@ DESCENT, STRICTNESS, SEARCH, SCALED, PRODUCT, INVERSE, MEAN = range(5, 12)
 # Rows of `Room.levels`: what an intercept has yet to add to η, and that before the last sweep; one
 # over the weight of its rows; and what its column holds.
 SHIFT, LAST_SHIFT, LIGHTNESS, UNIT = range(4)
+# Rows of `Room.steps` and `Room.changes`: the last two rounds' steps, and where the last began.
+NEWER, OLDER, ORIGIN = range(3)
 
 
 class Room(NamedTuple):
@@ -33,6 +35,8 @@ class Room(NamedTuple):
     levels: Array  # for the intercept of each run of rows
     tangled: Array  # whether each group's columns are taken to be far from orthogonal
     visits: Indices  # the coordinates, each group's in the order in which it is swept
+    steps: Array  # in x
+    changes: Array  # in η
     classes: int | None  # of a softmax
 
 
@@ -56,4 +60,5 @@ def make_room(problem: Restricted) -> tuple[Point, Room]:
     )
     classes = rows // problem.loss.room.shape[1] if isinstance(problem.loss, Softmax) else None
     vectors = by_coordinate[:-2], change, first, second, lanes
-    return point, Room(face, *vectors, levels, tangled, np.arange(size), classes)
+    trails = np.empty((ORIGIN + 1, size)), np.empty((ORIGIN + 1, rows))
+    return point, Room(face, *vectors, levels, tangled, np.arange(size), *trails, classes)

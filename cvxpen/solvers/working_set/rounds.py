@@ -9,6 +9,7 @@ from cvxpen.solvers.working_set.face import COORDINATES, LENGTHS, UNPENALISED
 from cvxpen.solvers.working_set.line_search import advance
 from cvxpen.solvers.working_set.newton import Demand, newton
 from cvxpen.solvers.working_set.room import SCORES, Room
+from cvxpen.solvers.working_set.subspace import follow, mark
 from cvxpen.solvers.working_set.sweeps import Aim, Manner, sweep
 from cvxpen.terms.columns import Columns, correlate
 from cvxpen.terms.compiled import inner
@@ -60,12 +61,14 @@ def solve_lam(
     lowest = least_missed = last_gap = math.inf
     done = idle = slow = 0
     losses = slight = closeness = forcing = 0.0
-    thorough = close = scored = bool(0)  # for a literal, Numba would compile `newton` twice
+    # For a literal, Numba would compile what it is passed to twice.
+    thorough = close = scored = turned = bool(0)
     first_kind, hopeful = UNPENALISED + task.guessed, True
     while True:
         if done % 8 == 0 < done:  # steps update η, and this keeps their rounding from adding up
             predict(problem, point)
-        # The dual point is feasible only if the unpenalised are optimal to rounding.
+        # The dual point is feasible only if the unpenalised are optimal to rounding. A round that
+        # is not `hopeful` of passing goes without.
         for kind in range(first_kind, UNPENALISED + hopeful):
             if kind != COORDINATES or thorough:
                 loose, still = kind != UNPENALISED, slight * (kind == COORDINATES)
@@ -73,7 +76,8 @@ def solve_lam(
                 newton(problem, point, room, factors[kind], lam, demand)
                 scored = False
         # Near the end, what was well out stays out. If not, the certificate will say so.
-        _score(columns, penalty, point, room.by_coordinate, _WELL_OUT if close else 0.0)
+        faint = _WELL_OUT if close else 0.0
+        _score(columns, penalty, point, room.by_coordinate, faint)
         found = measure(problem, point, lam, 0.0)
         if not (hopeful or _passes(found, tol)) and found.kkt_residual < 30 * tol:
             hopeful, first_kind = True, UNPENALISED
@@ -90,10 +94,8 @@ def solve_lam(
             return Report(done, finished, runaway, brisk)
 
         missed = 0.0 if loss.quadratic() or task.guessed else min(found.kkt_residual, 1.0)
-        forcing, hopeful = (
-            max(missed / 10, _FORCING),
-            missed < _FAR or done >= min(3, task.rounds - 1),
-        )
+        forcing = max(missed / 10, _FORCING)
+        hopeful = missed < _FAR or done >= min(3, task.rounds - 1)
         active, entering, turning = _census(penalty, point, lam)
         waited = _waited(factors[COORDINATES], turning, slow)
         thorough = turning > 0 and _is_worth_it(problem, turning, done, waited)
@@ -108,8 +110,13 @@ def solve_lam(
         factored = held > 0 and not (turning or alone)
         scored, first_kind = factored and done <= 1 and not entering, LENGTHS
         if not scored:
-            turns = min(2 + task.extra_turns + 2 * max(done - 1, 0), MOST_TURNS)
-            turns = turns if turning and not thorough else 1
+            marked, turned = turned, turning > 0 and not thorough
+            if marked and turned:
+                follow(problem, point, room, lam)
+                _score(columns, penalty, point, room.by_coordinate, faint)
+            if turned:
+                mark(point, room, marked)
+            turns = min(2 + task.extra_turns + max(done - 1, 0), MOST_TURNS) if turned else 1
             aim = Aim(closeness * alone, _FORCING * (not loss.quadratic()), brisk and alone)
             guessing = done < 3 and not close
             manner = Manner(active, entering, turns, factored, guessing, done >= 3, aim)
